@@ -16,6 +16,7 @@ _MAX_AGE = 2  # callers that get the chance to make up for a callee's imbalance
 _MAX_MISMATCHES = 12
 _MAX_EVENTS = 16
 _MAX_TESTS = 4
+_MAX_WRITE_DEPTH = 2  # calls below a function within which a write is still shown to its callers
 _MAX_TRACTABLE = 60
 _NAMES_ITS_PATH = re.compile("dir|touch|unlink|remove|rmtree")
 _KEEP_FIRST = (Kind.MODE, Kind.LOCAL, Kind.AXIS, Kind.BACKEND, Kind.SETTING)
@@ -23,6 +24,8 @@ _KEEP_FIRST = (Kind.MODE, Kind.LOCAL, Kind.AXIS, Kind.BACKEND, Kind.SETTING)
 
 def settle(trace: Sequence[Event], raises: Sequence[Condition], unknowns: Unknowns, last: bool) -> tuple[Event, ...]:
     """Events come out alike on all ranks, with a suspect for each imbalance, unless a caller may yet balance it."""
+    if not trace:
+        return ()
     if doomed := [raised for raised in raises if raised.splits_ranks]:
         alive = ~any_of(doomed)
         trace = [event for event in trace if event.condition.meets(alive) or event.act not in COMMUNICATING]
@@ -30,7 +33,7 @@ def settle(trace: Sequence[Event], raises: Sequence[Condition], unknowns: Unknow
     events = [event for event in trace if event.act in COMMUNICATING]
     racing = _racing_files(trace, unknowns)
     suspects = list(_shadowed_timeouts(trace))
-    if racing or any(unknowns.varies(event.condition) for event in events):
+    if racing or any(event.condition.varies for event in events):
         imbalances = list(_imbalances(events, raises, unknowns, racing))
         pending = (
             not last
@@ -159,7 +162,11 @@ def _may_write(event: Event, tested: Any) -> bool:
         return path in event.detail[event.operation.count("download") :]  # what is downloaded comes first
     if _NAMES_ITS_PATH.search(event.operation):
         return bool(event.detail == path)
-    return len(event.chain) <= 2 or any(link.handed_over for link in event.chain[:3])
+    return len(event.chain) <= 2 or _is_handed_over(event)
+
+
+def _is_handed_over(event: Event) -> bool:
+    return any(link.handed_over for link in event.chain[:3])
 
 
 def _shadowed_timeouts(trace: Sequence[Event]) -> Iterator[Event]:
@@ -191,8 +198,6 @@ def _as_one_rank_sees(trace: Sequence[Event], events: list[Event], unknowns: Unk
 
 def _essential(trace: Sequence[Event], unknowns: Unknowns) -> Iterator[Event]:
     """Drops what hides behind cached state, and all but the first few events of each kind."""
-    if not trace:
-        return
     counts = dict.fromkeys(Act, 0)
     for event in trace:
         counts[event.act] += 1
@@ -208,6 +213,8 @@ def _essential(trace: Sequence[Event], unknowns: Unknowns) -> Iterator[Event]:
                 yield event
         elif act in (Act.USE, Act.YIELD):
             yield event
+        elif act is Act.WRITE and len(event.chain) > _MAX_WRITE_DEPTH and not _is_handed_over(event):
+            continue
         elif seen[act] < _MAX_EVENTS and (event.suspect or not _is_hidden(event, unknowns)):
             seen[act] += 1
             # A shortened trace stands for an unknown number of events, as a loop does.
@@ -217,12 +224,12 @@ def _essential(trace: Sequence[Event], unknowns: Unknowns) -> Iterator[Event]:
 def _is_hidden(event: Event, unknowns: Unknowns) -> bool:
     """Behind a cache, or behind a test of whether its tensor is a sharded one: a caller may well never get there."""
     subjects = (unknowns.tests[level].about for level in unknowns.of_kind(event.condition, Kind.TYPE))
-    return bool(unknowns.of_kind(event.condition, Kind.LATCH) or (event.group and event.group.key in subjects))
+    return bool(Kind.LATCH.decides(event.condition) or (event.group and event.group.key in subjects))
 
 
 def _tractable(event: Event, unknowns: Unknowns) -> Event:
     """Taking tests out one by one costs the cube of their number, so a great many become one unknown at once."""
-    if len(event.condition.tests) <= _MAX_TRACTABLE or event.act is Act.YIELD:
+    if not event.condition.has_more_tests_than(_MAX_TRACTABLE) or event.act is Act.YIELD:
         return event
     return event._replace(condition=on_ranks(*event.condition.ranks) & unknowns.test(event.chain, Kind.COMPUTED))
 
@@ -231,7 +238,7 @@ def _simplified(event: Event, unknowns: Unknowns) -> Event:
     """Keeps diagrams small: beyond a few tests, one unknown stands for the rest."""
     event = _tractable(event, unknowns)
     condition = event.condition
-    if len(condition.tests) <= _MAX_TESTS or event.act is Act.YIELD:
+    if not condition.has_more_tests_than(_MAX_TESTS) or event.act is Act.YIELD:
         return event
     kept = [level for kind in _KEEP_FIRST for level in unknowns.of_kind(condition, kind)][:_MAX_TESTS]
     rest = unknowns.test(event.chain, Kind.COMPUTED)

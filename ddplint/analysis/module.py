@@ -71,6 +71,7 @@ def analyse_module(knowledge: Knowledge, module: Module) -> ModuleAnalysis:
             analysis.communicating[site] = found
     analysis.counts = {what: len(nodes) for what, nodes in counted.items()}
     analysis.counts["cut short"] = sum(function.module is module for function in cut_short)
+    unit.release()
     return analysis
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from ddplint.analysis.conditions import FALSE, TRUE, Condition, test_at
+from ddplint.analysis.conditions import FALSE, TRUE, VARYING, Condition, new_test, test_at
 from ddplint.project import Function
 
 DEALT = "a share of the items dealt out by rank"
@@ -27,11 +27,22 @@ class Kind(Enum):
 
     __hash__ = object.__hash__  # Enum's own is slow
 
+    def __init__(self, number: int) -> None:
+        self.mark = VARYING << number
+
+    def decides(self, condition: Condition) -> bool:
+        """Whether the condition depends on a test of this kind."""
+        return condition.marks & self.mark != 0
+
+
+_VARYING_KINDS = (Kind.LOCAL, Kind.AXIS)
+
 
 @dataclass(eq=False, slots=True)
 class Symbol:
     """An unknown value that is the same on all ranks."""
 
+    key: Hashable
     kind: Kind
     name: str = ""
     made_by: Function | None = None  # a call that was not followed; its class is looked up only if needed
@@ -39,8 +50,9 @@ class Symbol:
     stored_to: bool = False  # some attribute of it was assigned
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Test:
+    key: Hashable
     kind: Kind
     about: Hashable = None  # LOCAL: where the difference comes from; AXIS: the group; FILE, TYPE: the subject
     equates: Symbol | None = None  # with a constant, so that two such tests of it cannot both hold
@@ -51,7 +63,6 @@ class Unknowns:
         self._sharding_words = sharding_words
         self._symbols: dict[Hashable, Symbol] = {}
         self._conditions: dict[Hashable, Condition] = {}
-        self._varying: set[int] = set()
         self._levels: dict[Kind, set[int]] = {kind: set() for kind in Kind}
         self._backend_names: dict[str, bool] = {}
         self.tests: list[Test] = []
@@ -61,17 +72,16 @@ class Unknowns:
     ) -> Symbol:
         known = self._symbols.get((key, kind))
         if known is None:
-            known = self._symbols[key, kind] = Symbol(kind, name, made_by)
+            known = self._symbols[key, kind] = Symbol(key, kind, name, made_by)
         return known
 
     def test(self, key: Hashable, kind: Kind, about: Hashable = None, equates: Symbol | None = None) -> Condition:
         known = self._conditions.get((key, kind))
         if known is None:
-            if kind in (Kind.LOCAL, Kind.AXIS):
-                self._varying.add(len(self.tests))
-            known = self._conditions[key, kind] = test_at(len(self.tests))
+            marks = kind.mark | (VARYING if kind in _VARYING_KINDS else 0)
+            known = self._conditions[key, kind] = new_test(len(self.tests), marks)
             self._levels[kind].add(len(self.tests))
-            self.tests.append(Test(kind, about, equates))
+            self.tests.append(Test(key, kind, about, equates))
         return known
 
     def level_of(self, key: Hashable, kind: Kind) -> int | None:
@@ -83,14 +93,11 @@ class Unknowns:
             self._backend_names[text] = any(word in text.lower() for word in self._sharding_words)
         return self._backend_names[text]
 
-    def varies(self, condition: Condition) -> bool:
-        """Whether ranks can disagree on it."""
-        return condition.splits_ranks or not self._varying.isdisjoint(condition.tests)
-
     def of_kind(self, condition: Condition, *kinds: Kind) -> list[int]:
         levels: list[int] = []
         for kind in kinds:
-            levels += condition.tests & self._levels[kind]
+            if kind.decides(condition):
+                levels += condition.tests & self._levels[kind]
         return sorted(levels)
 
     def origin(self, condition: Condition) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ddplint.catalog.entries import Call, Hook, StandIn, Strategy, Type, Value, Variable
 
@@ -58,6 +58,9 @@ class Members(Generic[T]):
 class Catalog:
     def __init__(self, entries: Iterable[Entry], digest: str = "") -> None:
         self.entries = tuple(entries)
+        self._by_kind: dict[type, list[Any]] = {}
+        for entry in self.entries:
+            self._by_kind.setdefault(type(entry), []).append(entry)
         self.digest = digest  # changes whenever the entries do
         calls, values, stand_ins = self.all(Call), self.all(Value), self.all(StandIn)
         self.types = {kind.name: kind for kind in self.all(Type)}
@@ -66,6 +69,8 @@ class Catalog:
         self.constants = DottedNames((name, value) for value in values if not value.on for name in value.names)
         self.methods = Members(self.types, ((on, n, call) for call in calls for on in call.on for n in call.names))
         self.attributes = Members(self.types, ((on, n, v) for v in values for on in v.on for n in v.names))
+        self._member_names = {name for members in (calls, values) for one in members if one.on for name in one.names}
+        self._member_prefixes = tuple(name[:-1] for name in self._member_names if name[-1] == "*")
         self.hooks = Members(self.types, ((on, n, h) for h in self.all(Hook) for on in h.on for n in h.names))
         self.packages = {name.partition(".")[0] for call in calls if not call.on for name in call.names}
         self.variables = {name: variable for variable in self.all(Variable) for name in variable.names}
@@ -77,4 +82,8 @@ class Catalog:
         self.annotation_stand_ins = {name: entry.returns for entry in stand_ins for name in entry.annotations}
 
     def all(self, kind: type[T]) -> list[T]:
-        return [entry for entry in self.entries if isinstance(entry, kind)]
+        return self._by_kind.get(kind, [])
+
+    def may_be_member(self, name: str) -> bool:
+        """Whether any type has a method or an attribute of that name."""
+        return name in self._member_names or name.startswith(self._member_prefixes)

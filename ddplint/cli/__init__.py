@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -23,6 +24,7 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it again on the way out
         status = _PIPE_CLOSED
+    gc.freeze()  # or Python would collect all the trees on its way out
     sys.exit(status)
 
 

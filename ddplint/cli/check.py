@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import gc
 import os
 import sys
 from pathlib import Path
@@ -76,6 +77,7 @@ def _check(chosen: Flags) -> int:
 
 
 def _run(chosen: Flags) -> Result:
+    gc.disable()  # for good: one pass over what the analysis leaves behind would add a tenth to the run
     unsaved = _read_stdin(chosen.stdin_filename or "-") if chosen.reads_stdin else {}
     with progress_bar(wanted=not chosen.quiet) as progress:
         return run(list(unsaved or chosen.paths or ["."]), chosen.options(), unsaved, progress)

@@ -15,7 +15,7 @@ from ddplint.finding import Finding
 from ddplint.project import Function, Module, Project
 from ddplint.source.files import is_launch_file
 
-_MAX_OBJECTS = 2_500_000  # about 400 MB of trees
+_MAX_OBJECTS = 3_000_000  # about 500 MB of trees
 _POPULAR = 1 / 8  # of the files checked must have read a module for it to be kept
 
 
@@ -32,6 +32,9 @@ class Checker:
         self._project.reads.restart()
         if gc.get_count()[0] > _MAX_OBJECTS:
             self._make_room()
+            self._project.frugal = (
+                True  # not all will fit, so a tree that nothing has imported yet is not worth keeping
+            )
         self._knowledge = self._knowledge or Knowledge(self._project, self._sharding)
         result = (check_launch_file if is_launch_file(path) else check_file)(self._knowledge, path)
         reads = self._project.reads.listed()

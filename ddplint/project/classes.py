@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ddplint.catalog.entries import Call, Type, Value
-from ddplint.project.definitions import Class, External, Function, Module
+from ddplint.project.definitions import Class, External, Function
 from ddplint.project.project import Project
 from ddplint.project.reads import tracked
 from ddplint.project.syntax import dotted
@@ -78,16 +78,33 @@ class Classes:
         bases = [base for base in reversed(self.ancestry(cls)) if isinstance(base, Class)]
         return tuple(writer for base in bases for writer in base.writers.get(attribute, ()))
 
+    @tracked()
+    def enough_for(self, cls: Class, method: Function) -> Class:
+        """The plainest of the class and its bases in which the method finds all the same members of `self`."""
+        needed, waiting, seen = set[object]([method.owner]), [method], set[str]()
+        while waiting:
+            user = waiting.pop()
+            for name in {
+                name[1] for name in user.usage.references if len(name) > 1 and name[0] == user.receiver
+            } - seen:
+                seen.add(name)
+                member = self.member(cls, name)
+                waiting += [member] if isinstance(member, Function) else []
+                givers = [member, *(writer for writer in self.writers(cls, name) if writer.name in CONSTRUCTORS)]
+                needed.update(giver.owner if isinstance(giver, Function) else giver for giver in givers)
+        own = {base for base in needed if isinstance(base, Class)}
+        bases = (base for base in reversed(self.ancestry(cls)) if isinstance(base, Class))
+        return next((b for b in bases if own.issubset(self.ancestry(b)) and self.types(b) == self.types(cls)), cls)
+
     @tracked(False)
     def speaks(self, cls: Class) -> bool:
         """A quick guess at whether a method communicates, from the names that the class's own code calls."""
-        bases = [base for base in self.ancestry(cls) if isinstance(base, Class) and self._names_operation(base.module)]
-        called = (name[-1] for base in bases for method in base.methods.values() for name in method.usage.calls if name)
-        return any(map(self._operations.search, called))
+        return any(self._calls_operation(base) for base in self.ancestry(cls) if isinstance(base, Class))
 
     @tracked()
-    def _names_operation(self, module: Module) -> bool:
-        return bool(self._operations.search(module.source.text))
+    def _calls_operation(self, cls: Class) -> bool:
+        called = {name[-1] for method in cls.methods.values() for name in method.usage.calls if name}
+        return bool(self._operations.search(" ".join(called)))
 
     def annotated(self, scope: Function, annotation: ast.expr | None) -> Class | Type | None:
         for name in annotation_names(annotation):
@@ -113,14 +130,16 @@ class Classes:
     def constructed(self, scope: Function, value: ast.expr) -> Class | Type | None:
         """The class of an expression that is a call, or a variable or parameter that plainly holds one."""
         if isinstance(value, ast.Name):
-            declared = next((p.annotation for p in scope.parameters if p.arg == value.id), None)
-            assigned = scope.usage.assigned.get((value.id,), [None])[-1]
-            made = self.constructed(scope, assigned) if isinstance(assigned, ast.Call) else None
-            return made or self.annotated(scope, declared)
+            return self.of_variable(scope, value.id)
         callee = self._project.resolve(scope, value.func) if isinstance(value, ast.Call) else None
         if isinstance(callee, External):
             return self._catalog.classes.get(callee.name)
         return self.returned_by(callee) if isinstance(callee, Function) else callee if type(callee) is Class else None
+
+    def of_variable(self, scope: Function, name: str) -> Class | Type | None:
+        assigned = scope.usage.assigned.get((name,), [None])[-1]
+        made = self.constructed(scope, assigned) if type(assigned) is ast.Call else None
+        return made or (self.annotated(scope, scope.annotations[name]) if name in scope.annotations else None)
 
     @tracked()
     def of_attribute(self, cls: Class, attribute: str) -> Class | Type | None:
@@ -134,12 +153,15 @@ class Classes:
             return self.annotated(holder.module.body, field.annotation)
         return None
 
-    @tracked()
     def namesake(self, variable: str, method: str, near: str) -> Class | None:
         """The project's class that `variable` spells in snake case, if it has the method and no rival is as near."""
         found = self._project.classes_named(variable.title().replace("_", ""))
-        ranked = sorted(found, key=lambda cls: _shared_depth(cls, near), reverse=True)
-        if not ranked or (len(ranked) > 1 and _shared_depth(ranked[0], near) == _shared_depth(ranked[1], near)):
+        return self._nearest_with(found, method, near) if found else None
+
+    @tracked()
+    def _nearest_with(self, classes: tuple[Class, ...], method: str, near: str) -> Class | None:
+        ranked = sorted(classes, key=lambda cls: _shared_depth(cls, near), reverse=True)
+        if len(ranked) > 1 and _shared_depth(ranked[0], near) == _shared_depth(ranked[1], near):
             return None
         member = self.member(ranked[0], method)
         return ranked[0] if member and not (isinstance(member, Function) and member.is_abstract) else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +14,7 @@ from ddplint.project.syntax import Dotted, FunctionNode, Usage, dotted, presence
 from ddplint.source.text import Source
 
 _SHORT_FUNCTION = 30  # lines
+_GLOBAL = re.compile(r"global +\w+ *[,;#\n\\]")
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,24 @@ class Function:
         return (*self.node.args.posonlyargs, *self.node.args.args, *self.node.args.kwonlyargs)
 
     @cached_property
+    def annotations(self) -> dict[str, ast.expr]:
+        return {parameter.arg: parameter.annotation for parameter in self.parameters if parameter.annotation}
+
+    @cached_property
+    def defaults(self) -> dict[str, ast.expr]:
+        if isinstance(self.node, ast.Module):
+            return {}
+        signature = self.node.args
+        ordered = zip(reversed([*signature.posonlyargs, *signature.args]), reversed(signature.defaults), strict=False)
+        named = zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
+        return {parameter.arg: default for parameter, default in (*ordered, *named) if default}
+
+    @cached_property
+    def line(self) -> int:
+        """That of its `def`; 0 for a module."""
+        return getattr(self.node, "lineno", 0)
+
+    @cached_property
     def decorators(self) -> list[ast.expr]:
         return getattr(self.node, "decorator_list", [])
 
@@ -81,7 +101,7 @@ class Function:
         body = self.node.body
         return (body[-1].end_lineno or 0) - (body[0].end_lineno or 0) if isinstance(body, list) and body else 0
 
-    @property
+    @cached_property
     def is_short(self) -> bool:
         return self.length <= _SHORT_FUNCTION
 
@@ -202,7 +222,7 @@ class Module:
     def writers(self) -> dict[str, list[Function]]:
         """The functions that assign each global."""
         writers: dict[str, list[Function]] = {}
-        for function in self.functions() if "global " in self.source.text else ():
+        for function in self.functions() if _GLOBAL.search(self.source.text) else ():
             for name in sorted(function.usage.declared):
                 if (name,) in function.usage.stores and name not in function.locals:
                     writers.setdefault(name, []).append(function)

@@ -10,6 +10,8 @@ from functools import cached_property
 from ddplint.project.reads import Reads
 from ddplint.project.syntax import Dotted
 
+_INIT = os.sep + "__init__.py"
+
 
 def names_affected(before: Iterable[str], after: Iterable[str]) -> set[str] | None:
     """The names whose import may now lead elsewhere; None if a package came or went, which can move any."""
@@ -42,8 +44,8 @@ class Layout:
     def child(self, folder: str, name: str) -> str | None:
         """The module file, or else the plain folder, of that name."""
         self._reads.note("name", name)
-        stem = os.path.join(folder, name)
-        for path in (os.path.join(stem, "__init__.py"), stem + ".py"):
+        stem = folder.rstrip(os.sep) + os.sep + name  # `os.path.join` is several times slower
+        for path in (stem + _INIT, stem + ".py"):
             if path in self._files:
                 return path
         return stem if stem in self._folders else None
@@ -61,7 +63,7 @@ class Layout:
         """The file of an imported module, if each of its names is a file or folder."""
         found, rest = self.start(importer_folder, level, path)
         for name in rest:
-            found = found and self.child(found.removesuffix(os.sep + "__init__.py"), name)
+            found = found and self.child(found.removesuffix(_INIT), name)
         return found if found in self._files else None
 
     def _top_level(self, name: str, importer_folder: str) -> str | None:
@@ -100,7 +102,7 @@ class Layout:
         return parents
 
     def _is_package(self, folder: str) -> bool:
-        return os.path.join(folder, "__init__.py") in self._files
+        return folder.rstrip(os.sep) + _INIT in self._files
 
     def _upwards(self, folder: str) -> Iterator[str]:
         while len(folder) > len(self.root):

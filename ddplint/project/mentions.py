@@ -69,7 +69,7 @@ def _of_attribute(
     elif isinstance(head, Global) and head.name == owner and head.values and head.values[-1]:
         holder = classes.constructed(head.module.body, head.values[-1])
     elif len(name) == 2 and owner:
-        holder = classes.constructed(scope, ast.Name(owner))
+        holder = classes.of_variable(scope, owner)
     if len(name) == 2 and called and scope.owner and owner == scope.receiver:
         held = classes.of_attribute(scope.owner, last)
         if isinstance(held, Class):
@@ -79,6 +79,8 @@ def _of_attribute(
     if isinstance(holder, Class):
         yield classes.member(holder, last)
         yield from (Field(writer, last) for writer in classes.writers(holder, last))
+    if not catalog.may_be_member(last):
+        return
     kind = holder if isinstance(holder, Type) else catalog.type_stand_ins.get(owner)
     for on in (kind.name if kind else "", "tensor"):
         yield catalog.methods.get(on, last) or catalog.attributes.get(on, last)

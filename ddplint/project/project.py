@@ -30,6 +30,7 @@ class Project:
         self.root = root
         self.files = tuple(sorted(files))
         self.catalog = catalog
+        self.frugal = False
         self.reads = Reads()
         self.memo: dict[Hashable, tuple[Any, int]] = {}
         self.texts = Texts(self.files, unsaved or {})  # what is read through this is not recorded
@@ -49,10 +50,10 @@ class Project:
 
     @contextmanager
     def visiting(self, path: str) -> Iterator[Module | None]:
-        """A module whose tree is freed afterwards, unless `module` has handed it to anyone."""
+        """A module whose tree is freed afterwards if `frugal`, unless `module` has handed it to anyone."""
         module = self._parsed(path)
         yield module
-        if module and path not in self._shared:
+        if module and self.frugal and path not in self._shared:
             self._release(path)
 
     def forget(self, but: Container[str]) -> None:
@@ -180,7 +181,7 @@ class Project:
         return self._load(self._submodule_path(parent, name))
 
     def _submodule_path(self, parent: Definition | None, name: str) -> str | None:
-        if isinstance(parent, Module) and os.path.basename(parent.path) == "__init__.py":
+        if isinstance(parent, Module) and parent.path.endswith(os.sep + "__init__.py"):
             return self._layout.child(os.path.dirname(parent.path), name)
         return self._layout.child(parent.folder, name) if isinstance(parent, Package) else None
 

@@ -11,13 +11,14 @@ from itertools import islice
 
 from ddplint.catalog.entries import DATA_RESULTS, RANK_RESULTS, Call, Type, Value
 from ddplint.project import mentions
-from ddplint.project.classes import Classes
+from ddplint.project.classes import CONSTRUCTORS, Classes
 from ddplint.project.definitions import Function, Global
 from ddplint.project.fixpoint import Fixpoint
 from ddplint.project.mentions import Field, Target
 from ddplint.project.project import Project
-from ddplint.project.slices import RESULT, TESTS, Slices
-from ddplint.project.syntax import Dotted, usage_of
+from ddplint.project.reads import tracked
+from ddplint.project.slices import RESULT, TESTS, TEXT, Slices
+from ddplint.project.syntax import Dotted, dotted, usage_of
 
 COMMUNICATES = 1  # may communicate, or set a control flag
 CREATES = 2  # may make the default process group
@@ -25,8 +26,9 @@ TIMEOUT = 4  # may give it a timeout
 RANKED = 8  # a rank, a rank test or a wrapped model
 LOCAL = 16  # a clock, a loader or a seed
 OBJECT = 32  # an object of a framework, or a function that communicates
+WRAPS = 64  # among what is ranked is a wrapped model
 EFFECTS = COMMUNICATES | CREATES | TIMEOUT
-VALUES = RANKED | LOCAL
+VALUES = RANKED | LOCAL | WRAPS
 EVERYTHING: Dotted = ()
 _RESULT_TRAITS = {
     **dict.fromkeys(RANK_RESULTS, RANKED),
@@ -42,6 +44,8 @@ Output = tuple[Function, Dotted]
 class Relevance:
     def __init__(self, project: Project, classes: Classes) -> None:
         self._project = project
+        self.reads = project.reads
+        self.memo = project.memo
         self._classes = classes
         self._catalog = project.catalog
         self._coarse = Fixpoint(project.reads, self._mentioned)
@@ -107,18 +111,25 @@ class Relevance:
             for name in usage.references:
                 if len(name) == 1 and name[0] in idle:
                     continue
-                targets = mentions.targets(self._project, self._classes, scope, name, name in usage.calls)
-                if useful := [*filter(None, targets), *(["rank"] if name[-1] in self._rank_attributes else [])]:
-                    found[name] = [*useful]
-            variables = self._catalog.variables
-            read = [variables[text].returns for text in usage.strings if text in variables]
-            found.update(
-                (name, [*read]) for name in usage.references if read and name[-1] in ("environ", "getenv", "get")
-            )
+                is_own = name[0] in scope.locals or name[0] in scope.imports or name[0] in ("super", *usage.declared)
+                lookup = self._named if is_own else self._named_in_module
+                if targets := lookup(scope if is_own else scope.module.body, name, name in usage.calls):
+                    found[name] = targets
+            variables = self._catalog.variables.keys() & usage.strings
+            if variables and any(name[-1] in ("environ", "getenv", "get") for name in usage.references):
+                found.update(((TEXT, text), [self._catalog.variables[text].returns]) for text in variables)
             reads.keep(self._targets, node, (found, reads.mask))
             reads.mask = outer
         reads.mask |= self._targets[node][1]
         return self._targets[node][0]
+
+    def _named(self, scope: Function, name: Dotted, called: bool) -> list[Target]:
+        targets: list[Target] = [*filter(None, mentions.targets(self._project, self._classes, scope, name, called))]
+        return [*targets, "rank"] if name[-1] in self._rank_attributes else targets
+
+    @tracked()
+    def _named_in_module(self, body: Function, name: Dotted, called: bool) -> list[Target]:
+        return self._named(body, name, called)
 
     def _mentioned(self, node: Function | Global) -> tuple[int, Iterable[tuple[Function | Global, int]]]:
         edges: set[tuple[Function | Global, int]] = set()
@@ -159,7 +170,7 @@ class Relevance:
                         edges |= {
                             ((writer, (target.name,)), VALUES) for writer in {target.module.body, *_writers(target)}
                         }
-                else:
+                elif not (target is mentions.SPEAKER and wanted == EVERYTHING and _is_only_kept(function, name)):
                     own = self._traits(function, target)
                     traits |= own & (VALUES | OBJECT) | (OBJECT if own & COMMUNICATES and not called else 0)
         return traits, edges
@@ -179,7 +190,7 @@ class Relevance:
         traits = _RESULT_TRAITS.get(target.returns, 0) | (COMMUNICATES if target.collective else 0)
         if isinstance(target, Call):
             traits |= COMMUNICATES if target.first or target.backward else 0
-            traits |= RANKED if target.guard or target.wraps or target.spawns else 0
+            traits |= (RANKED if target.guard or target.spawns else 0) | (RANKED | WRAPS if target.wraps else 0)
             traits |= (CREATES if target.creates in ("world", "mesh") else 0) | (LOCAL if target.seeds else 0)
             traits |= OBJECT if target.timeout or target.handlers else 0
             traits |= TIMEOUT if target.timeout and target.timeout in scope.module.source.text else 0
@@ -190,6 +201,17 @@ def _writers(variable: Global) -> list[Function]:
     """The functions that assign it, with the module's body if one expression does not tell its value."""
     plain = len(variable.values) == 1 and variable.values[0]
     return [*variable.module.writers.get(variable.name, ()), *([] if plain else [variable.module.body])]
+
+
+def _is_only_kept(function: Function, maker: Dotted) -> bool:
+    """Whether a constructor just stores the object that it builds, for other methods to use."""
+    usage = function.usage
+    holders = [
+        name for name, values in usage.assigned.items() if maker in (dotted(getattr(v, "func", v)) for v in values)
+    ]
+    kept = holders and all(len(name) == 2 and name[0] == function.receiver for name in holders)
+    used = any(name[:2] in holders and (len(name) == 2 or name in usage.calls) for name in usage.references)
+    return function.name in CONSTRUCTORS and bool(kept) and not used
 
 
 def _gives(node: Function | Global) -> bool:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 
-from ddplint.project.syntax import Dotted, FunctionNode, usage_of
+from ddplint.project.syntax import Dotted, FunctionNode, Usage, usage_of
 
 RESULT: Dotted = ("<result>",)
 TESTS: Dotted = ("<tests>",)
 STORES: Dotted = ("<stores>",)
+TEXT = "<text>"  # begins the name that stands for a string, which may name an environment variable
 
 
 class Slices:
@@ -33,9 +34,9 @@ class Slices:
         for node in block:
             inner = [part for name in ("body", "orelse", "finalbody") for part in getattr(node, name, ())]
             if isinstance(node, FunctionNode):
-                self._flow([(node.name,)], usage_of([node]).references)
+                self._flow([(node.name,)], _inputs(usage_of([node])))
             elif isinstance(node, ast.If | ast.While):
-                own = usage_of([node.test]).references
+                own = _inputs(usage_of([node.test]))
                 self._flow([TESTS], own)
                 self._add(inner, tests | own)
                 tests = tests | own if isinstance(node.body[-1], ast.Return | ast.Continue | ast.Break) else tests
@@ -50,11 +51,15 @@ class Slices:
         targets = [*usage.stores, *([RESULT] if isinstance(node, ast.Return) or usage.yields else [])]
         if any(len(name) > 1 or name[0] in self._outer_names for name in usage.stores):
             targets.append(STORES)
-        self._flow(targets, usage.references | tests)
+        self._flow(targets, _inputs(usage) | tests)
 
     def _flow(self, targets: Iterable[Dotted], sources: set[Dotted]) -> None:
         for target in targets:
             self._sources.setdefault(target, set()).update(sources)
+
+
+def _inputs(usage: Usage) -> set[Dotted]:
+    return usage.references.union([(TEXT, text) for text in usage.strings]) if usage.strings else usage.references
 
 
 def _nested_blocks(node: ast.stmt) -> Iterator[ast.stmt]:

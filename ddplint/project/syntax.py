@@ -125,11 +125,19 @@ def usage_of(roots: Iterable[ast.AST]) -> Usage:
             if type(node) is not ast.Name:
                 stack.append(node)
         elif kind is ast.Call:
-            usage.calls.add(dotted(node.func))
-            stack.append(node.func)
+            usage.calls.add(name := dotted(node.func))
+            if name and name[0] not in ("", "super"):
+                usage.references.add(name)
+            else:
+                stack.append(node.func)
             stack += node.args
             stack += node.keywords
         elif kind is ast.keyword:
+            stack.append(node.value)
+        elif kind is ast.Assign:
+            if type(node.value) in _TELLING_VALUES:
+                _note(node, usage)
+            stack += node.targets
             stack.append(node.value)
         else:
             if kind in _NOTED:
@@ -138,34 +146,40 @@ def usage_of(roots: Iterable[ast.AST]) -> Usage:
     return usage
 
 
+_TELLING_VALUES = {ast.Call, ast.Name, ast.BinOp, ast.IfExp}
 _NOTED = {ast.If, ast.IfExp, ast.While, ast.For, ast.Return, ast.AugAssign, ast.Yield, ast.YieldFrom}
-_NOTED |= {ast.Global, ast.Nonlocal, ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign, ast.Try, ast.comprehension}
+_NOTED |= {ast.Global, ast.Nonlocal, ast.Import, ast.ImportFrom, ast.AnnAssign, ast.Try, ast.comprehension}
 
 
-def _note(node: ast.AST, usage: Usage) -> None:
-    match node:
-        case ast.Assign(targets=[target, *_], value=value) | ast.AnnAssign(target=target, value=value):
-            if isinstance(value, ast.Call | ast.Name):
-                usage.assigned.setdefault(dotted(target), []).append(value)
-            elif isinstance(value, ast.BinOp | ast.IfExp) and isinstance(target, ast.Name):
-                usage.counters.update((target.id,) for part in walk([value]) if getattr(part, "id", "") == target.id)
-        case ast.If() | ast.IfExp() | ast.While():
-            usage.tests.append(node.test)
-            usage.loops |= type(node) is ast.While
-        case ast.Return(value=ast.expr() as returned):
-            usage.returns.append(returned)
-        case ast.comprehension(target=ast.Name(id=name)):
-            usage.temporaries.add(name)
-        case ast.Try():
-            usage.undoes |= bool(node.finalbody)
-        case ast.For():
-            usage.loops = True
-        case ast.AugAssign(target=ast.Name() | ast.Attribute()):
-            usage.counters.add(dotted(node.target))
-            usage.undoes |= type(node.op) is ast.Sub and type(node.target) is ast.Name
-        case ast.Yield() | ast.YieldFrom():
-            usage.yields = True
-        case ast.Global() | ast.Nonlocal():
-            usage.declared.update(node.names)
-        case ast.Import() | ast.ImportFrom():
-            usage.imports.append(node)
+def _note(node: Any, usage: Usage) -> None:
+    kind = type(node)  # `match` would be several times slower
+    if kind is ast.Assign or kind is ast.AnnAssign:
+        target, value = node.targets[0] if kind is ast.Assign else node.target, node.value
+        if type(value) in (ast.Call, ast.Name):
+            usage.assigned.setdefault(dotted(target), []).append(value)
+        elif type(value) in (ast.BinOp, ast.IfExp) and type(target) is ast.Name and _holds(value, target.id):
+            usage.counters.add((target.id,))
+    elif kind in (ast.If, ast.IfExp, ast.While):
+        usage.tests.append(node.test)
+        usage.loops |= kind is ast.While
+    elif kind is ast.Return and node.value:
+        usage.returns.append(node.value)
+    elif kind is ast.comprehension and type(node.target) is ast.Name:
+        usage.temporaries.add(node.target.id)
+    elif kind is ast.Try:
+        usage.undoes |= bool(node.finalbody)
+    elif kind is ast.For:
+        usage.loops = True
+    elif kind is ast.AugAssign and type(node.target) in (ast.Name, ast.Attribute):
+        usage.counters.add(dotted(node.target))
+        usage.undoes |= type(node.op) is ast.Sub and type(node.target) is ast.Name
+    elif kind in (ast.Yield, ast.YieldFrom):
+        usage.yields = True
+    elif kind in (ast.Global, ast.Nonlocal):
+        usage.declared.update(node.names)
+    elif kind in (ast.Import, ast.ImportFrom):
+        usage.imports.append(node)
+
+
+def _holds(value: ast.expr, name: str) -> bool:
+    return any(type(part) is ast.Name and part.id == name for part in walk([value]))

@@ -32,7 +32,7 @@ class Suppression:
 def suppressions(source: Source) -> Iterator[Suppression]:
     if source.path.endswith(".json"):  # it has no comments, and may be a report that quotes some
         return
-    if "ddplint" not in source.text and "noqa" not in source.text.lower():
+    if "ddplint" not in source.text and not any(map(_may_be_ours, _NOQA.finditer(source.text))):
         return
     for line, column, statement in _plain_comments(source) if is_launch_file(source.path) else _comments(source):
         text = source.lines[line - 1]
@@ -47,6 +47,10 @@ def suppressions(source: Source) -> Iterator[Suppression]:
                 yield Suppression(location, statement, (), ours=False)
             elif codes := re.findall(r"\bDDP[0-9]*\b", match["codes"].upper()):
                 yield Suppression(location, statement, tuple(codes))
+
+
+def _may_be_ours(noqa: re.Match[str]) -> bool:
+    return not noqa["codes"] or "DDP" in noqa["codes"].upper() or "\n" in noqa[0].rstrip()
 
 
 def _place(source: Source, line: int, match: re.Match[str]) -> Location:

@@ -9,6 +9,7 @@ import tokenize
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate
+from typing import Any
 
 MAX_SOURCE_BYTES = 4_000_000
 MAX_NOTEBOOK_BYTES = 100_000_000  # with its outputs; its code must fit the limit above
@@ -76,17 +77,21 @@ def _operators(text: str) -> int:
 
 
 def check_depth(tree: ast.Module, text: str) -> None:
-    """A level takes a character, so a statement that is shorter than the levels left need not be entered."""
-    starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
-    pending: list[tuple[ast.AST, int, int]] = [(tree, MAX_TREE_DEPTH, 1)]
+    """A level takes a character, so a node that is shorter than the levels left need not be entered."""
+    starts = [0, *accumulate(map(len, text.split("\n")))]
+    pending: list[tuple[Any, int, int, bool]] = [(tree, MAX_TREE_DEPTH, 1, True)]
     while pending:
-        node, left, line = pending.pop()
+        node, left, line, placed = pending.pop()
         if not left:
             raise too_deep(line)
-        for child in ast.iter_child_nodes(node):
-            if isinstance(child, ast.stmt):
-                line = child.lineno
-                length = starts[child.end_lineno or line] - starts[line - 1]
-                if length + _FREE_LEVELS < left and not getattr(child, "decorator_list", None):
+        placed = placed and type(node) is not ast.JoinedStr  # before Python 3.12, its parts have wrong positions
+        for field in node._fields:
+            value = getattr(node, field, None)
+            for child in value if type(value) is list else (value,):
+                if not isinstance(child, ast.AST):
                     continue
-            pending.append((child, left - 1, line))
+                if placed and isinstance(child, (ast.stmt, ast.expr)):
+                    length = starts[child.end_lineno or child.lineno] - starts[child.lineno - 1]
+                    if length + _FREE_LEVELS < left and not getattr(child, "decorator_list", None):
+                        continue
+                pending.append((child, left - 1, child.lineno if isinstance(child, ast.stmt) else line, placed))

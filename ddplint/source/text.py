@@ -8,7 +8,7 @@ import os
 import stat
 import tokenize
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from ddplint.finding import Location
@@ -39,6 +39,14 @@ class Source:
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
+
+    def lines_with(self, word: str) -> Iterator[int]:
+        """The numbers, from 1, of the `lines` that hold it."""
+        number, start = 1, 0
+        while (found := self.text.find(word, start)) >= 0:
+            number += self.text.count("\n", start, found)
+            start = found + 1
+            yield number
 
     def parse(self) -> ast.Module:
         """A new tree, at most `limits.MAX_TREE_DEPTH` nodes deep. Raises `Unreadable`."""

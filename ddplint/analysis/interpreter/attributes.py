@@ -47,45 +47,53 @@ from ddplint.project.definitions import Package
 from ddplint.project.syntax import dotted
 
 
-def load(frame: Frame, node: ast.Attribute) -> Value:
-    return get(frame, owner_of(frame, node), node.attr, node)
-
-
 def owner_of(frame: Frame, node: ast.Attribute) -> Value:
-    return misuse.used(frame, expressions.evaluate(frame, node.value), node.value, "attribute", node.attr)
+    owner = expressions.evaluate(frame, node.value)
+    return misuse.used(frame, owner, node.value, "attribute", node.attr) if type(owner) in misuse.FALLIBLE else owner
 
 
 def get(frame: Frame, owner: Value, name: str, node: ast.AST, called: bool = False) -> Value:
+    if type(owner) is Instance:
+        value = _of_instance(frame, owner, name, node, called)
+    elif type(owner) is Symbol or type(owner) is Local:
+        value = _of_unknown(frame, owner, name, node, called)
+    elif type(owner) is External:
+        return _of_external(frame, owner, name, node, called)
+    else:
+        value = _of_other(frame, owner, name, node, called)
+    return narrow(frame, value) if type(value) is Choice else value
+
+
+def _of_external(frame: Frame, owner: External, name: str, node: ast.AST, called: bool) -> Value:
+    catalog = frame.unit.catalog
+    stands_in = not called and catalog.attribute_stand_ins.get(name, "true") != "true"
+    if stands_in and owner.name.partition(".")[0] not in catalog.packages:
+        return _of_unknown(frame, frame.unknown(owner), name, node, called)
+    return variables.defined(frame, External(f"{owner.name}.{name}"), name, node)
+
+
+def _of_other(frame: Frame, owner: Value, name: str, node: ast.AST, called: bool) -> Value:
     match owner:
-        case External() | Module() | Package():
-            definition = frame.unit.project.member(owner, name)
-            catalog = frame.unit.catalog
-            unknown = isinstance(owner, External) and owner.name.partition(".")[0] not in catalog.packages
-            if unknown and catalog.attribute_stand_ins.get(name, "true") != "true" and not called:
-                return _of_unknown(frame, frame.unknown(owner), name, node, called)
-            return variables.defined(frame, definition, name, node)
-        case Instance():
-            value = _of_instance(frame, owner, name, node, called)
-        case Model():
-            value = models.attribute(frame, owner, name, node, called)
         case Choice():
             parts = []
             for condition, option in owner.options:
                 with frame.under(condition, node):
                     parts.append((condition, get(frame, option, name, node, called)))
-            value = choose(frame, parts)
+            return choose(frame, parts)
+        case Model():
+            return models.attribute(frame, owner, name, node, called)
+        case Module() | Package():
+            return variables.defined(frame, frame.unit.project.member(owner, name), name, node)
         case Class() if name in owner.fields and _is_enumeration(frame, owner):
             return Const(f"{owner.name}.{name}")
         case Class():
             member = frame.unit.classes.member(owner, name)
-            value = bind(frame, member, owner, name, node) or frame.unknowns.symbol((owner, name), Kind.SETTING, name)
+            return bind(frame, member, owner, name, node) or frame.unknowns.symbol((owner, name), Kind.SETTING, name)
         case Super():
             cls = owner.receiver.cls if type(owner.receiver) is Instance else owner.receiver
             member = frame.unit.classes.member(cls if isinstance(cls, Class) else owner.after, name, owner.after)
-            value = bind(frame, member, owner.receiver, name, node) or frame.unknown(node)
-        case _:
-            value = _of_unknown(frame, owner, name, node, called)
-    return narrow(frame, value)
+            return bind(frame, member, owner.receiver, name, node) or frame.unknown(node)
+    return _of_unknown(frame, owner, name, node, called)
 
 
 def _is_enumeration(frame: Frame, cls: Class) -> bool:
@@ -94,6 +102,8 @@ def _is_enumeration(frame: Frame, cls: Class) -> bool:
 
 def bind(frame: Frame, member: Member | None, receiver: Value, name: str, node: ast.AST) -> Value | None:
     match member:
+        case None:
+            return None
         case Function():
             if "classmethod" in member.decorator_names:
                 cls = receiver.cls if type(receiver) is Instance else receiver
@@ -111,6 +121,8 @@ def bind(frame: Frame, member: Member | None, receiver: Value, name: str, node: 
 
 def of_type(frame: Frame, kind: str, receiver: Value, name: str, node: ast.AST) -> Value | None:
     catalog = frame.unit.catalog
+    if not catalog.may_be_member(name):
+        return None
     return bind(frame, catalog.methods.get(kind, name) or catalog.attributes.get(kind, name), receiver, name, node)
 
 
@@ -141,15 +153,12 @@ def _typed(frame: Frame, value: Symbol | None, owner: Instance, cls: Class, name
     if declared := frame.unit.classes.of_attribute(cls, name):
         return instance_of(frame, declared)
     word = frame.unit.catalog.attribute_stand_ins.get(name)
+    if not word or not value or is_agreed(value):
+        return value
     passed = (parameter.arg for writer in frame.unit.classes.writers(cls, name) for parameter in writer.parameters)
-    if (
-        word
-        and value
-        and not is_agreed(value)
-        and not (name == "rank" and (name in passed or frame.read((owner, name))))
-    ):
-        return result(frame, word, (cls, name), frame.site(node))
-    return value
+    if name == "rank" and (name in passed or frame.read((owner, name))):
+        return value
+    return result(frame, word, (cls, name), frame.site(node))
 
 
 def _of_unknown(frame: Frame, owner: Value, name: str, node: ast.AST, called: bool) -> Value:
@@ -192,7 +201,8 @@ def _unbound(frame: Frame, owner: Value, name: str, node: ast.AST, called: bool)
         return frame.unknowns.symbol((owner, name), Kind.AGREED, name)
     if word and type(owner) in (Symbol, Instance, Callee):
         return result(frame, word, (owner, name), frame.site(node))
-    cached = not called and (path := dotted(node)) in frame.function.usage.stores and path in frame.function.first_asks
+    asked = frame.function.first_asks
+    cached = asked and not called and (path := dotted(node)) in asked and path in frame.function.usage.stores
     return frame.unknowns.symbol((owner, name), Kind.LATCH if cached else Kind.SETTING, name)
 
 
@@ -226,7 +236,7 @@ def _is_choice_of_settings(frame: Frame, value: Value) -> bool:
 
 def _changes_nothing(frame: Frame, slot: Slot, value: Value) -> bool:
     """One unknown in place of another. Leaving it out lets more calls share a summary."""
-    if frame.function.name in CONSTRUCTORS or slot[1] == MODE or frame.unknowns.varies(frame.active):
+    if frame.function.name in CONSTRUCTORS or slot[1] == MODE or frame.active.varies:
         return False
     unknown = (type(value) is Symbol and not is_agreed(value)) or isinstance(value, Items | Table | Many)
     return unknown and following.is_dull(frame, value) and frame.read(slot) is None
@@ -241,7 +251,7 @@ def _before_this_run(frame: Frame, slot: Slot) -> Value | None:
             return frame.unit.background.get(slot) or fields.initial(frame, owner.cls, name) or frame.unknown(slot)
         alone = len(frame.unit.classes.writers(owner.cls, name)) == 1 and not frame.unit.classes.member(owner.cls, name)
         return (MISSING if alone else frame.unknown(slot)) if frame.active.splits_ranks else None
-    if not frame.unknowns.varies(frame.active):
+    if not frame.active.varies:
         return None
     return frame.unknowns.symbol(slot, Kind.SETTING, name)
 
@@ -255,7 +265,7 @@ def _raise_flag(frame: Frame, owner: Value, target: ast.Attribute, value: Value)
         return
     if type(value) is Local:
         value = replace(value, decides=True)
-    if not frame.unknowns.varies(frame.active) and type(value) is Symbol:
+    if not frame.active.varies and type(value) is Symbol:
         frame.trace = [event for event in frame.trace if (event.act, event.operation) != (Act.FLAG, name)]
     raised = truth(frame, value) if varies(frame, value) or type(value) in (Local, Truth) else TRUE
     with frame.under(raised, target):

@@ -18,7 +18,7 @@ from ddplint.analysis.interpreter import (
     modes,
     variables,
 )
-from ddplint.analysis.interpreter.choices import choose, computed, local_part, narrow, varies
+from ddplint.analysis.interpreter.choices import choose, derived, is_agreed, local_part, narrow, varies
 from ddplint.analysis.interpreter.results import result
 from ddplint.analysis.interpreter.state import Frame
 from ddplint.analysis.trace import Act, Event, Group, Link, Site
@@ -41,22 +41,22 @@ from ddplint.analysis.values import (
 )
 from ddplint.project import Class, External, Function
 from ddplint.project.relevance import COMMUNICATES
-from ddplint.project.syntax import dotted
 
 # Only ever a reason to stay silent: what an unknown function of such a name touches is taken as agreed.
 _MAY_AGREE = re.compile(r"broadcast|bcast|reduce|gather|sync", re.IGNORECASE)
+_CONTAINERS = (Items, Table, Many)
 _MAY_WRITE = re.compile(r"download|save|write|dump|export|extract|^to_(csv|json|parquet)")
 
 
 def call(frame: Frame, node: ast.Call) -> Value:
-    site = frame.site(node)
+    site = Site(frame.function, node)
     if type(node.func) is not ast.Attribute:
         callee = expressions.evaluate(frame, node.func)
         arguments = _arguments(frame, node)
     else:
         owner = attributes.owner_of(frame, node.func)
         arguments = _arguments(frame, node)
-        if isinstance(owner, Items | Table | Many) and (value := containers.method(frame, owner, node.func, arguments)):
+        if isinstance(owner, _CONTAINERS) and (value := containers.method(frame, owner, node.func, arguments)):
             return value
         if node.func.attr in ("fill_", "add_", "copy_") and isinstance(owner, Symbol | Const) and arguments.positional:
             variables.update(frame, node.func.value, arguments.positional[0])
@@ -109,9 +109,11 @@ def _arguments(frame: Frame, node: ast.Call) -> Arguments:
 
 
 def apply(frame: Frame, callee: Value, arguments: Arguments, site: Site) -> Value:
+    if type(callee) is External:
+        return _external(frame, callee, arguments, site)
+    if type(callee) is Symbol or type(callee) is Local:
+        return _unknown(frame, callee, arguments, site)
     match callee:
-        case External():
-            return _external(frame, callee, arguments, site)
         case Method():
             return frameworks.call(frame, callee, arguments, site)
         case Callee():
@@ -162,14 +164,16 @@ def _unknown(frame: Frame, callee: Value, arguments: Arguments, site: Site) -> V
             if isinstance(value, Local | Items) or varies(frame, value):
                 variables.update(frame, node, agreed)
         return agreed
-    if _MAY_WRITE.search(name) and frame.active.splits_ranks:
+    if frame.active.splits_ranks and _MAY_WRITE.search(name):
         frame.emit(Act.WRITE, name, Link(site, name), detail=arguments.values)
-    if any(
+    kinds = set(map(type, arguments.values))
+    if Callee in kinds and any(
         type(value) is Callee and frame.unit.relevance.of(value.function) & COMMUNICATES for value in arguments.values
     ):
         # It may call back any number of times. With no members, this is only ever an answer to another rank's events.
         frame.emit(Act.COLLECTIVE, "callback", Link(site, name), group=Group(site.node, ()), loops=1)
-    if not (type(callee) is External and callee.name.partition(".")[0] in frame.unit.catalog.packages):
+    has_modes = Model in kinds or Instance in kinds
+    if has_modes and not (type(callee) is External and callee.name.partition(".")[0] in frame.unit.catalog.packages):
         modes.forget_modes(frame, arguments)
     return opaque(frame, callee, arguments, name)
 
@@ -177,12 +181,14 @@ def _unknown(frame: Frame, callee: Value, arguments: Arguments, site: Site) -> V
 def opaque(frame: Frame, callee: Value, arguments: Arguments, name: str, made_by: Function | None = None) -> Value:
     """The result of a call that is not followed. Equal calls give the same unknown, so that their tests agree."""
     key = (callee, arguments.positional, arguments.keywords)
-    value = computed(frame, key, (callee, *arguments.values), ragged=type(callee) is Local and callee.ragged)
-    if type(value) is Symbol and value.kind is Kind.COMPUTED:
-        return frame.unknowns.symbol(key, Kind.COMPUTED if arguments.values else Kind.SETTING, name, made_by)
-    return value
+    operands = (callee, *arguments.values)
+    if data := local_part(operands):
+        return derived(frame, key, data, ragged=type(callee) is Local and callee.ragged)
+    if any(map(is_agreed, operands)):
+        return frame.unknown(key, Kind.AGREED)
+    return frame.unknown(key) if arguments.values else frame.unknowns.symbol(key, Kind.SETTING, name, made_by)
 
 
 def spelled(site: Site) -> str:
-    name = dotted(site.node.func if type(site.node) is ast.Call else site.node)
-    return name[-1] if name else "the call"
+    callee = site.node.func if type(site.node) is ast.Call else site.node
+    return callee.attr if type(callee) is ast.Attribute else callee.id if type(callee) is ast.Name else "the call"

@@ -40,13 +40,18 @@ def choose(frame: Frame, alternatives: Options) -> Value:
     merged: dict[Value, Condition] = {}
     for outer, alternative in alternatives:
         for inner, value in options(alternative):
-            if (condition := outer & inner) is not FALSE:
-                merged[value] = merged.get(value, FALSE) | condition
+            condition = outer if inner is TRUE else outer & inner
+            if condition is not FALSE and (earlier := merged.setdefault(value, condition)) is not condition:
+                merged[value] = earlier | condition
     values = list(merged)
     kinds = set(map(type, values))
     if len(values) < 2:
         return values[0] if values else frame.unknown(None)
-    if kinds == {Const} and all(type(value.value) is bool for value in values if isinstance(value, Const)):
+    if (
+        kinds == {Const}
+        and len(values) == 2
+        and all(type(value.value) is bool for value in values if isinstance(value, Const))
+    ):
         result: Value = Truth(merged[Const(True)])
     elif kinds == {Local}:
         return max((v for v in values if isinstance(v, Local)), key=lambda v: (bool(v.graph), v.ragged, not v.result))
@@ -54,7 +59,7 @@ def choose(frame: Frame, alternatives: Options) -> Value:
         return next((value for value in values if is_agreed(value)), None) or frame.unknown(tuple(values))
     else:
         result = Choice(tuple((condition, value) for value, condition in merged.items()))
-    if len(values) > _MAX_OPTIONS or any(len(condition.tests) > _MAX_TESTS for condition in merged.values()):
+    if len(values) > _MAX_OPTIONS or any(condition.has_more_tests_than(_MAX_TESTS) for condition in merged.values()):
         return _shortened(frame, merged)
     return result
 
@@ -71,7 +76,7 @@ def _shortened(frame: Frame, merged: dict[Value, Condition]) -> Value:
 def overwrite(frame: Frame, where: Condition, new: Value, old: Value) -> Value:
     if where is TRUE or (type(new) is type(old) and type(new) in (Symbol, Local)):
         return new
-    if type(new) is Truth and not frame.unknowns.varies(where) and varies(frame, old) and _is_agreed_test(frame, new):
+    if type(new) is Truth and not where.varies and varies(frame, old) and _is_agreed_test(frame, new):
         return new
     if frame.loops:  # as in `if rank in ranks: group = ...`, where every rank gets its turn
         levels = frame.unknowns.of_kind(where, Kind.AXIS)
@@ -80,7 +85,7 @@ def overwrite(frame: Frame, where: Condition, new: Value, old: Value) -> Value:
 
 
 def _is_agreed_test(frame: Frame, value: Truth) -> bool:
-    return not frame.unknowns.varies(value.condition) and bool(frame.unknowns.of_kind(value.condition, Kind.AGREED))
+    return not value.condition.varies and Kind.AGREED.decides(value.condition)
 
 
 def narrow(frame: Frame, value: Value) -> Value:
@@ -93,7 +98,7 @@ def narrow(frame: Frame, value: Value) -> Value:
     constants = any(type(option) in (Const, Missing) for _, option in possible)
     models = []
     for condition, option in possible:
-        if is_agreed(option) and not (constants and frame.unknowns.varies(condition)):
+        if is_agreed(option) and not (constants and condition.varies):
             return option
         if type(option) is Model and len(condition.ranks) == len(frame.active.ranks):
             models.append(option)
@@ -152,15 +157,17 @@ def is_rank_number(value: Value) -> bool:
 
 def varies(frame: Frame, value: Value) -> bool:
     """Whether a test of it can part the ranks, local data aside."""
-    if type(value) is Choice or type(value) is Truth:
-        return any(frame.unknowns.varies(condition) for condition, _ in options(value))
-    return type(value) is AxisRank
+    if type(value) is Choice:
+        return any(condition.varies for condition, _ in value.options)
+    return value.condition.varies if type(value) is Truth else type(value) is AxisRank
 
 
 def local_part(values: Iterable[Value]) -> Local | None:
     """The local data among some values, preferring what a wrapped forward gave."""
     found = None
     for value in values:
+        if type(value) is Symbol or type(value) is Const:
+            continue
         inner: Local | None = None
         if type(value) is Local:
             inner = None if value.emptiness else value

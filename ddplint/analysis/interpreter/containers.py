@@ -161,7 +161,7 @@ def _changed(frame: Frame, owner: Items | Table | Many, node: ast.Attribute, arg
         first = arguments.positional[0] if arguments.positional else Table(())
         known = (*owner.items, *first.items) if type(first) is Table and node.attr == "update" else ()
         return Table(tuple(dict((*known, *arguments.keywords)).items()), open=True)
-    if type(owner) is Items and node.attr == "append" and not frame.loops and not frame.unknowns.varies(frame.active):
+    if type(owner) is Items and node.attr == "append" and not frame.loops and not frame.active.varies:
         return Items((*owner.items, *arguments.positional)[:_MAX_ITEMS], mutable=True)
     uneven = frame.unknowns.origin(frame.active) or (owner.uneven if type(owner) is Many else "")
     return Many(computed(frame, node, arguments.values), uneven)
@@ -254,8 +254,8 @@ def comprehension(frame: Frame, node: ast.ListComp | ast.SetComp | ast.DictComp 
         for test in generator.ifs:
             holds = expressions.test(frame, test)
             frame.enter(holds, test, "guard")
-            if frame.unknowns.varies(holds):
-                uneven = DATA if frame.unknowns.of_kind(holds, Kind.LOCAL) else uneven if frame.has_evened() else DEALT
+            if holds.varies:
+                uneven = DATA if Kind.LOCAL.decides(holds) else uneven if frame.has_evened() else DEALT
     element = expressions.evaluate(frame, node.value if isinstance(node, ast.DictComp) else node.elt)
     frame.loops -= len(node.generators)
     frame.variables, frame.active, frame.splits = saved, before, splits

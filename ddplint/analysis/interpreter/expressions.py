@@ -18,6 +18,14 @@ from ddplint.project.syntax import FunctionNode
 
 
 def evaluate(frame: Frame, node: ast.expr) -> Value:
+    if type(node) is ast.Name:  # these four are nine in ten of all nodes
+        return variables.load(frame, node)
+    if type(node) is ast.Attribute:
+        return attributes.get(frame, attributes.owner_of(frame, node), node.attr, node)
+    if type(node) is ast.Constant:
+        return Const(node.value)
+    if type(node) is ast.Call:
+        return calls.call(frame, node)
     return _HANDLERS.get(type(node), _other)(frame, node)
 
 
@@ -27,7 +35,7 @@ def test(frame: Frame, node: ast.expr) -> Condition:
         return ~test(frame, node.operand)
     if type(node) is not ast.BoolOp:
         condition = truth(frame, evaluate(frame, node))
-        if condition.splits_ranks or (condition.tests and frame.unknowns.of_kind(condition, Kind.AXIS)):
+        if condition.splits_ranks or Kind.AXIS.decides(condition):
             frame.count("rank tests", node)
         return condition
     conjunction = type(node.op) is ast.And
@@ -72,10 +80,10 @@ def _conditional(frame: Frame, node: ast.IfExp) -> Value:
 
 
 def _comparison(frame: Frame, node: ast.Compare) -> Value:
+    if len(node.ops) == 1:
+        return compare(frame, type(node.ops[0]), evaluate(frame, node.left), evaluate(frame, node.comparators[0]))
     sides = [evaluate(frame, side) for side in (node.left, *node.comparators)]
     results = [compare(frame, type(op), sides[i], sides[i + 1]) for i, op in enumerate(node.ops)]
-    if len(results) == 1:
-        return results[0]
     holds = TRUE
     for result in results:
         holds &= truth(frame, result)
@@ -87,11 +95,6 @@ def _binary(frame: Frame, node: ast.BinOp) -> Value:
     if type(node.op) is not ast.Mod:
         left, right = misuse.used(frame, left, node.left, "compute"), misuse.used(frame, right, node.right, "compute")
     return arithmetic(frame, type(node.op), left, right)
-
-
-def _formatted(frame: Frame, node: ast.FormattedValue) -> Value:
-    value = evaluate(frame, node.value)
-    return contexts.special_method(frame, value, "__str__", node.value) or value
 
 
 def _named(frame: Frame, node: ast.NamedExpr) -> Value:
@@ -114,21 +117,24 @@ def closure(frame: Frame, node: FunctionNode | ast.Lambda) -> Callee:
     return Callee(frame.function.nested(node, name), closure=frame)
 
 
+def _text(frame: Frame, node: ast.JoinedStr) -> Value:
+    for part in node.values:
+        if type(part) is ast.FormattedValue:
+            contexts.special_method(frame, evaluate(frame, part.value), "__str__", part.value)
+    return frame.unknown(node)
+
+
 def _other(frame: Frame, node: ast.expr) -> Value:
     parts = tuple(evaluate(frame, child) for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr))
-    return frame.unknown(node) if type(node) is ast.JoinedStr else computed(frame, node, parts)
+    return computed(frame, node, parts)
 
 
 _HANDLERS: dict[type, Callable[[Frame, Any], Value]] = {
-    ast.Constant: lambda frame, node: Const(node.value),
-    ast.Name: lambda frame, node: variables.load(frame, node),
-    ast.Attribute: lambda frame, node: attributes.load(frame, node),
-    ast.Call: lambda frame, node: calls.call(frame, node),
     ast.Subscript: lambda frame, node: containers.subscript(frame, node),
     ast.Dict: lambda frame, node: containers.table(frame, node),
     ast.UnaryOp: lambda frame, node: unary(frame, type(node.op), evaluate(frame, node.operand)),
     ast.Await: lambda frame, node: evaluate(frame, node.value),
-    ast.FormattedValue: _formatted,
+    ast.JoinedStr: _text,
     ast.BoolOp: _boolean,
     ast.IfExp: _conditional,
     ast.Compare: _comparison,

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
+from contextlib import suppress
 
-from ddplint.analysis.interpreter import entries, expressions
+from ddplint.analysis.interpreter import adoption, entries, expressions
 from ddplint.analysis.interpreter.choices import is_agreed, is_rank_number, narrow, options, varies
 from ddplint.analysis.interpreter.results import instance_of
 from ddplint.analysis.interpreter.state import Frame
@@ -169,16 +170,23 @@ def _in_module(frame: Frame, module: Module, node: ast.expr, name: str) -> Value
 
 
 def _left_by(frame: Frame, writer: Function, owner: Class | Module, name: str) -> tuple[Value | None, bool]:
-    cls = owner if isinstance(owner, Class) else writer.owner
-    summary = entries.isolated(frame.unit, writer, cls, for_values=writer.module is not frame.unit.module)
-    if summary is None:
-        return None, False
-    value = summary.writes.get((instance_of(frame, owner) if isinstance(owner, Class) else owner, name))
+    value, final = _stored_by(frame, writer, owner, name)
     if type(value) is Choice:
         value = narrow(Frame(frame.unit, frame.run, writer), value)
-        if any(frame.unknowns.of_kind(condition, Kind.AXIS) for condition, _ in options(value)):
+        if any(Kind.AXIS.decides(condition) for condition, _ in options(value)):
             return None, True  # as in `if rank in ranks: group = ...`, which a loop runs for everyone
-    return value, True
+    return value, final
+
+
+def _stored_by(frame: Frame, writer: Function, owner: Class | Module, name: str) -> tuple[Value | None, bool]:
+    foreign = writer.module is not frame.unit.module or bool(frame.unit.stores_of)
+    if foreign:
+        with suppress(adoption.TiedToItsRun):
+            return adoption.stored_by(frame.unit, writer, owner, name)
+    summary = entries.isolated(frame.unit, writer, owner if isinstance(owner, Class) else writer.owner, foreign)
+    if summary is None:
+        return None, False
+    return summary.writes.get((instance_of(frame, owner) if isinstance(owner, Class) else owner, name)), True
 
 
 def _weight(frame: Frame, value: Value) -> int:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from ddplint.analysis.conditions import RANKS
 from ddplint.analysis.interpreter.choices import varies
 from ddplint.analysis.interpreter.state import MODE, Frame
-from ddplint.analysis.unknowns import Kind
+from ddplint.analysis.unknowns import Kind, Symbol
 from ddplint.analysis.values import (
     Arguments,
     Callee,
@@ -28,7 +28,7 @@ from ddplint.analysis.values import (
 )
 from ddplint.project import Class, Function
 from ddplint.project.classes import CONSTRUCTORS
-from ddplint.project.relevance import COMMUNICATES, CREATES, EFFECTS, LOCAL, OBJECT, RANKED, TIMEOUT, VALUES
+from ddplint.project.relevance import COMMUNICATES, CREATES, EFFECTS, OBJECT, RANKED, TIMEOUT, VALUES, WRAPS
 from ddplint.project.slices import RESULT, STORES, TESTS
 
 MAX_DEPTH = 24
@@ -50,12 +50,18 @@ def needs_events(frame: Frame) -> bool:
     if frame.run.for_values:
         return False
     at_risk = frame.handlers and frame.touched_data is not None
-    out_of_step = frame.sent and len({frame.sent[rank] for rank in RANKS}) > 1
+    out_of_step = frame.sent.count(frame.sent[0]) < len(RANKS)
     return frame.watching or bool(at_risk or out_of_step) or _is_apart(frame)
 
 
 def _is_apart(frame: Frame) -> bool:
-    return frame.unknowns.varies(frame.active) or bool(frame.unknowns.of_kind(frame.active, Kind.FILE))
+    return frame.active.varies or _may_race(frame)
+
+
+def _may_race(frame: Frame) -> bool:
+    """Whether it is under a test for a file, and near enough to a collective for that to matter."""
+    near = Kind.FILE.decides(frame.active) and not frame.curiosity
+    return near and (frame.depth <= 1 or bool(frame.unit.relevance.of(frame.function) & COMMUNICATES))
 
 
 def curiosity(frame: Frame, callee: Callee, arguments: Arguments) -> int | None:
@@ -82,7 +88,7 @@ def _is_curious(frame: Frame, function: Function, carried: int) -> bool:
     """A function that mentions nothing distributed may still pass a rank on, use a layer, write a file or exit."""
     if frame.run.for_values:
         return carried == _VARYING and function.is_short
-    if frame.in_forward or (not frame.curiosity and frame.unknowns.of_kind(frame.active, Kind.FILE)):
+    if frame.in_forward or _may_race(frame):
         return True
     if not function.is_short:
         return not frame.curiosity and (carried == _VARYING or (frame.active.splits_ranks and frame.unit.allowance > 0))
@@ -100,7 +106,8 @@ def _matters(frame: Frame, function: Function, carried: int) -> bool:
             return True  # a global that it sets or reads may turn collectives off
     if carried == _VITAL or not traits:
         return carried == _VITAL
-    if (traits & ~LOCAL and needs_events(frame)) or (traits & COMMUNICATES and (carried or _is_context(function))):
+    may_send = EFFECTS | OBJECT | WRAPS | (0 if frame.curiosity else RANKED)
+    if (traits & may_send and needs_events(frame)) or (traits & COMMUNICATES and (carried or _is_context(function))):
         return True
     if frame.run.for_values:
         return bool(traits & (RANKED | OBJECT)) and _gives_values(frame, function)
@@ -151,6 +158,10 @@ def _is_context(function: Function) -> bool:
 
 
 def _interest(frame: Frame, value: Value) -> int:
+    if type(value) is Symbol or type(value) is Const:
+        return _DULL
+    if type(value) is Local:
+        return _DATA
     match value:
         case Model() | Partial() | Decorated() | Duration() | Method():
             return _VITAL
@@ -174,7 +185,7 @@ def _interest(frame: Frame, value: Value) -> int:
             )
         case Instance():
             return _VITAL if value.cls.name in frame.unit.relevance.active_types and value.site else _DULL
-    return _VARYING if varies(frame, value) else _DATA if type(value) is Local else _DULL
+    return _VARYING if varies(frame, value) else _DULL
 
 
 def note_held(frame: Frame, owner: Value, value: Value) -> None:

@@ -102,7 +102,11 @@ def _with_options_of_owner(method: Method, arguments: Arguments) -> Arguments:
 
 
 def read_value(frame: Frame, entry: entries.Value, owner: Value, name: str, node: ast.AST) -> Value:
-    method = Method(Call(entry.names, entry.on, returns=entry.returns, collective=entry.collective), name, owner)
+    if (as_call := frame.unit.known.get(entry)) is None:
+        as_call = frame.unit.known[entry] = Call(
+            entry.names, entry.on, returns=entry.returns, collective=entry.collective
+        )
+    method = Method(as_call, name, owner)
     if entry.collective:
         collectives.communicate(frame, method, Arguments(), frame.site(node))
     return _returned(frame, method, Arguments(), frame.site(node), None)

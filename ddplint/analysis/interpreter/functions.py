@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import operator
 from collections.abc import Hashable
 from dataclasses import replace
 
@@ -31,6 +32,7 @@ from ddplint.analysis.values import (
     NONE,
     Arguments,
     Callee,
+    Choice,
     Const,
     Instance,
     Items,
@@ -61,7 +63,7 @@ def call(frame: Frame, callee: Callee, arguments: Arguments, site: Site) -> Valu
     given = parameters.match(function, arguments)
     bound, summary = parameters.bind(frame, callee, given, arguments), None
     if following.shares_summary(frame, function):
-        summary = _summary(frame, callee, parameters.generalised(frame, function, bound), curiosity)
+        summary = _summary(frame, callee, parameters.generalised(frame, function, bound), curiosity, loosely=True)
     if summary is None or any(map(_is_near_suspect, summary.events)):
         summary = _summary(frame, callee, bound, curiosity)
     summary = _with_arguments_present(frame, summary, arguments)
@@ -126,7 +128,7 @@ def construct(frame: Frame, cls: Class, arguments: Arguments, site: Site) -> Val
     return instance
 
 
-def _summary(frame: Frame, callee: Callee, bound: dict[str, Value], curiosity: int) -> Summary:
+def _summary(frame: Frame, callee: Callee, bound: dict[str, Value], curiosity: int, loosely: bool = False) -> Summary:
     watching, timed = following.needs_events(frame), frame.unit.relevance.of(frame.run.entry) & TIMEOUT
     key: Hashable = (
         callee.function,
@@ -139,8 +141,9 @@ def _summary(frame: Frame, callee: Callee, bound: dict[str, Value], curiosity: i
         timed,
     )
     if callee.closure is None:  # a closure also depends on the variables around it
+        same = _is_alike if loosely and not watching else operator.eq
         for summary in frame.unit.summaries.get(key, []) + frame.run.incomplete.get(key, []):
-            if all(frame.read(slot) == value for slot, value in summary.reads.items()):
+            if all(same(frame.read(slot), value) for slot, value in summary.reads.items()):
                 return summary
     inner = Frame(frame.unit, frame.run, callee.function, frame)
     inner.variables, inner.closure, inner.curiosity = dict(bound), callee.closure, curiosity
@@ -155,6 +158,21 @@ def _summary(frame: Frame, callee: Callee, bound: dict[str, Value], curiosity: i
         kept = (frame.unit.summaries if summary.complete else frame.run.incomplete).setdefault(key, [])
         kept[:] = [summary, *kept[: _MAX_VARIANTS - 1]]
     return summary
+
+
+def _is_alike(one: Value | None, other: Value | None) -> bool:
+    """Whether two values of an attribute differ only in which unknown, or which of this rank's data, they are."""
+    return one is other or one == other or _sort_of(one) == _sort_of(other)
+
+
+def _sort_of(value: Value | None) -> object:
+    if type(value) is Symbol and not value.stored_to:
+        return is_agreed(value), value.made_by
+    if type(value) is Local and not (value.graph or value.result):
+        return value.origin, value.decides, value.ragged, value.batch
+    if type(value) is Choice and not any(condition.varies for condition, _ in value.options):
+        return frozenset(_sort_of(option) for _, option in value.options)
+    return value
 
 
 def _run(frame: Frame, bound: dict[str, Value]) -> Summary:
@@ -206,7 +224,7 @@ def _yielded(frame: Frame) -> Value:
     if "contextmanager" in frame.function.decorator_names:
         return choose(frame, frame.yields)
     where = any_of(event.condition for event in frame.trace if event.act is Act.YIELD)
-    uneven = frame.unknowns.origin(where) or (DEALT if frame.unknowns.varies(where) else "")
+    uneven = frame.unknowns.origin(where) or (DEALT if where.varies else "")
     return Many(frame.yields[-1][1], "" if frame.has_evened() or frame.endless else uneven)
 
 

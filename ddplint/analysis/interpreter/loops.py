@@ -46,7 +46,7 @@ def for_loop(frame: Frame, node: ast.For) -> None:
 def while_loop(frame: Frame, node: ast.While) -> None:
     def begin() -> None:
         holds = expressions.test(frame, node.test)
-        if frame.unknowns.varies(holds):
+        if holds.varies:
             with frame.under(~holds, node.test):
                 frame.exit("break", node.test)
             frame.splits = tuple(

@@ -16,6 +16,7 @@ from ddplint.project.relevance import COMMUNICATES
 from ddplint.project.syntax import dotted
 
 Use = Literal["read", "attribute", "index", "unpack", "iterate", "compute", "pass"]
+FALLIBLE = (Choice, Local)
 _PYTHON_TYPES = {"tuple": tuple, "list": list, "dict": dict, "none": type(None)}
 
 
@@ -29,8 +30,8 @@ def used(frame: Frame, value: Value, node: ast.expr, use: Use, detail: object = 
 
 
 def _present(frame: Frame, value: Choice, node: ast.expr, use: Use) -> Value:
-    fails = (lambda option: type(option) is Missing) if use == "read" else is_absent
-    absent = any_of(condition for condition, option in value.options if fails(option))
+    fails = _is_missing if use == "read" else is_absent
+    absent = any_of([condition for condition, option in value.options if fails(option)])
     if absent is FALSE:
         return value
     held = [(condition, option) for condition, option in value.options if not fails(option)]
@@ -41,6 +42,10 @@ def _present(frame: Frame, value: Choice, node: ast.expr, use: Use) -> Value:
         missing = MissingValue(frame.site(node), unbound, holders.ranks, holders.tests)
         frame.suspect(missing, node, absent & ~holders.forgetting(sorted(holders.tests)))
     return choose(frame, held)
+
+
+def _is_missing(value: Value) -> bool:
+    return type(value) is Missing
 
 
 def _made_in_this_run(frame: Frame, node: ast.expr) -> bool:

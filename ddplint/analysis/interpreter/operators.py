@@ -37,14 +37,17 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.BitOr: operator.or_,
     ast.BitXor: operator.xor,
 }
+_NUMERIC = {ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE}
+_NEGATED = {ast.NotEq, ast.IsNot, ast.NotIn, ast.LtE, ast.GtE}
 _LOGIC = (ast.BitAnd, ast.BitOr, ast.BitXor)
 _DIVISIONS = (ast.Div, ast.FloorDiv, ast.Mod)
+_SEVERAL = (Choice, Truth)
 _LARGEST = 10**15
 
 
 def compare(frame: Frame, op: type, left: Value, right: Value) -> Value:
     """Every comparison becomes `==`, `<` or `in`, perhaps negated, so that opposite spellings share one test."""
-    if op in (ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE) and (data := _compared_data(left, right)):
+    if op in _NUMERIC and (data := _compared_data(left, right)):
         named = any(
             type(side) is Symbol and side.name.isupper() for side in (left, right)
         )  # may be a kind, not a number
@@ -53,6 +56,9 @@ def compare(frame: Frame, op: type, left: Value, right: Value) -> Value:
     if op in (ast.Gt, ast.LtE):
         left, right = right, left
     test = _contains if op in (ast.In, ast.NotIn) else _less if op in (ast.Lt, ast.LtE, ast.Gt, ast.GtE) else _equal
+    if type(left) not in _SEVERAL and type(right) not in _SEVERAL:
+        holds = test(frame, left, right)
+        return from_condition(~holds if op in _NEGATED else holds)
     other = right if is_rank_number(left) else left if is_rank_number(right) else None
     if test is not _less and other and _is_no_sample(other):
         in_turn = type(other) is Symbol and other.kind is Kind.COMPUTED and frame.loops  # as in `i % n == rank`
@@ -63,7 +69,7 @@ def compare(frame: Frame, op: type, left: Value, right: Value) -> Value:
         if is_rank_number(left) or is_rank_number(right):
             left, right = _exact(frame, left), _exact(frame, right)
         holds = any_of(a & b & test(frame, x, y) for a, x in options(left) for b, y in options(right) if a.meets(b))
-    return from_condition(~holds if op in (ast.NotEq, ast.IsNot, ast.NotIn, ast.LtE, ast.GtE) else holds)
+    return from_condition(~holds if op in _NEGATED else holds)
 
 
 def _is_no_sample(value: Value) -> bool:
@@ -75,6 +81,8 @@ def _is_no_sample(value: Value) -> bool:
 
 
 def _compared_data(left: Value, right: Value) -> Local | None:
+    if type(left) not in (Local, Choice) and type(right) not in (Local, Choice):
+        return None
     if any(type(side) is Const and not isinstance(side.value, int | float) for side in (left, right)):
         return None
     return local_part(side for side in (left, right) if type(side) in (Local, Choice))
@@ -93,10 +101,6 @@ def _equal(frame: Frame, left: Value, right: Value) -> Condition:
     if type(right) is not Const:
         return TRUE if left == right and type(left) is not Symbol else _unknown_test(frame, "==", left, right)
     match left:
-        case Const():
-            if left.sample != right.sample and _is_large(left, right):
-                return frame.unknowns.test(frozenset((left, right)), Kind.SETTING)
-            return TRUE if left.value == right.value else FALSE
         case Symbol() if type(right.value) is bool:
             return truth(frame, left) if right.value else ~truth(frame, left)
         case Symbol():
@@ -105,6 +109,10 @@ def _equal(frame: Frame, left: Value, right: Value) -> Condition:
                 return test if right.value else ~test
             kind = Kind.COUNT if left.kind is Kind.COMPUTED and type(right.value) is int else left.kind
             return frame.unknowns.test((left, right), kind, equates=left)
+        case Const():
+            if left.sample != right.sample and _is_large(left, right):
+                return frame.unknowns.test(frozenset((left, right)), Kind.SETTING)
+            return TRUE if left.value == right.value else FALSE
         case AxisRank() if right.value not in (None, -1):
             return frame.unknowns.test((left, right.value), Kind.AXIS, left.group)
         case Local() if (left.emptiness and right.value == 0) or (left.whole and right == NONE):
@@ -219,4 +227,4 @@ def unary(frame: Frame, op: type, value: Value) -> Value:
 
 
 def is_absent(value: Value) -> bool:
-    return type(value) is Missing or value == NONE
+    return type(value) is Missing or (type(value) is Const and value.value is None)

@@ -55,7 +55,7 @@ def match(function: Function, arguments: Arguments) -> dict[str, Value]:
 def bind(frame: Frame, callee: Callee, given: dict[str, Value], arguments: Arguments) -> dict[str, Value]:
     function = callee.function
     bound = dict(given)
-    defaults = _defaults(function)
+    defaults = function.defaults
     hook = hook_for(frame, function, given.get(function.receiver or ""))
     for parameter in function.parameters:
         name = parameter.arg
@@ -114,22 +114,13 @@ def hook_for(frame: Frame, function: Function, receiver: Value | None) -> Hook |
     return next((hook for kind in kinds if (hook := frame.unit.catalog.hooks.get(kind.name, function.name))), None)
 
 
-def _defaults(function: Function) -> dict[str, ast.expr]:
-    if isinstance(function.node, ast.Module):
-        return {}
-    signature = function.node.args
-    ordered = zip(reversed([*signature.posonlyargs, *signature.args]), reversed(signature.defaults), strict=False)
-    named = zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
-    return {parameter.arg: default for parameter, default in (*ordered, *named) if default}
-
-
 def _stand_in(frame: Frame, function: Function, parameter: ast.arg, passed: Symbol | None, hook: Hook | None) -> Value:
     catalog, name, site = frame.unit.catalog, parameter.arg, Site(function, parameter)
     if passed and (passed.kind is Kind.AGREED or _is_declared_data(frame, parameter)):
         return passed
     word = hook.arguments.get(name) if hook and not passed else None
     word = word or catalog.parameter_stand_ins.get(name)
-    default = _defaults(function).get(name)
+    default = function.defaults.get(name)
     if name == "rank" and isinstance(default, ast.Constant) and default.value not in (None, -1, 0):
         word = None  # as in a low-rank adapter
     if word and (passed is None or word in DATA_RESULTS or name != "rank"):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from ddplint.analysis.balance import suspect_event
-from ddplint.analysis.conditions import FALSE, TRUE, Condition
+from ddplint.analysis.conditions import FALSE, RANKS, TRUE, Condition
 from ddplint.analysis.observations import Divergence, Observation
 from ddplint.analysis.trace import Act, Event, Link, Site, Split
 from ddplint.analysis.unknowns import Kind, Symbol, Unknowns
@@ -33,6 +33,8 @@ class Knowledge:
 
     def __init__(self, project: Project, sharding: frozenset[str]) -> None:
         self.project = project
+        self.reads = project.reads
+        self.memo = project.memo
         self.sharding = sharding
         self.classes = Classes(project)
         self.relevance = Relevance(project, self.classes)
@@ -57,8 +59,10 @@ class Summary:
 class Unit:
     """The analysis of one file. Nothing is shared between units that could make a result depend on their order."""
 
-    def __init__(self, knowledge: Knowledge, module: Module) -> None:
+    def __init__(self, knowledge: Knowledge, module: Module, stores_of: Hashable = None) -> None:
+        self.knowledge = knowledge
         self.module = module
+        self.stores_of = stores_of  # a function and its owner, if it is only here to tell other units what that stores
         self.project = knowledge.project
         self.catalog = knowledge.project.catalog
         self.classes = knowledge.classes
@@ -67,6 +71,7 @@ class Unit:
         self.unknowns = Unknowns([word for strategy in self.catalog.strategies.values() for word in strategy.words])
         self.summaries: dict[Hashable, list[Summary]] = {}
         self.known: dict[Hashable, Any] = {}  # values that must be the same object each time
+        self.fixed_names: dict[tuple[Module, str], Value] = {}  # the functions, classes and modules met so far
         self.background: dict[Slot, Value] = {}  # attributes of objects that constructors and modules made
         self.called: dict[Function, int] = {}  # the lines of each function that some caller led to
         self.counted: dict[str, set[ast.AST]] = {"rank tests": set(), "collectives": set(), "wrapped models": set()}
@@ -77,6 +82,11 @@ class Unit:
         self.steps = 0
         # Lines of callees that may be run for their values. A test's callees mostly meet mocks.
         self.allowance = 300 if module.is_test else 2_000 + 2 * module.source.text.count("\n")
+
+    def release(self) -> None:
+        """Breaks the cycles that closures make, so that it is freed without the collector."""
+        self.summaries.clear()
+        self.known.clear()
 
 
 @dataclass
@@ -131,7 +141,7 @@ class Frame:
         self.factors: set[Value] = set()  # what it has multiplied or divided by
         self.endless = False  # it has a loop that only an exit ends
         self.watching = False  # ranks may have parted, so every call that communicates must be followed
-        self.sent = Counter[int]()  # for each rank, the collectives that not all ranks reached
+        self.sent = [0] * len(RANKS)  # for each rank, the collectives that not all ranks reached
         self.skipped_events = False
         self.complete = True
         self.lines = 0
@@ -157,7 +167,8 @@ class Frame:
             condition = event.condition & pair.view(self.active, 0) & pair.view(self.active, 1)
         if condition is not FALSE:
             if event.act is Act.COLLECTIVE and condition.splits_ranks:
-                self.sent.update(condition.ranks)
+                for rank in condition.ranks:
+                    self.sent[rank] += 1
                 self.run.parts_ranks |= self.function is self.run.entry and not event.staggered
             chain = (link, *event.chain) if link else event.chain
             self.trace.append(
@@ -190,7 +201,7 @@ class Frame:
         self.active &= condition
         if self.in_forward:
             self.tests.append((condition, self.site(node)))
-        if not self.unknowns.varies(condition) and not self.unknowns.of_kind(condition, Kind.FILE):
+        if not condition.varies and not Kind.FILE.decides(condition):
             return None
         split = Split(kind, self.site(node), self.site(node), condition, self.loops)
         self.splits = (*self.splits, split)
@@ -233,4 +244,4 @@ class Frame:
 
 
 def line_offset(function: Function, node: Any) -> int:
-    return max(0, int(node.lineno) - getattr(function.node, "lineno", 0))
+    return max(0, int(node.lineno) - function.line)

@@ -46,7 +46,7 @@ def _augment(frame: Frame, node: ast.AugAssign) -> None:
 
 def _counts_apart(frame: Frame) -> bool:
     guards = [split.condition for split in frame.splits if split.kind == "guard"]
-    return any(guard.splits_ranks or frame.unknowns.of_kind(guard, Kind.LOCAL) for guard in guards)
+    return any(guard.splits_ranks or Kind.LOCAL.decides(guard) for guard in guards)
 
 
 def _if(frame: Frame, node: ast.If) -> None:
@@ -125,7 +125,7 @@ def _assert(frame: Frame, node: ast.Assert) -> None:
     holds = expressions.test(frame, node.test)
     if type(node.test) is ast.Constant and holds is FALSE:
         frame.fail()
-    elif frame.unknowns.varies(holds):
+    elif holds.varies:
         frame.raises.append(frame.active & ~holds)
 
 

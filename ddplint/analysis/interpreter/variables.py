@@ -17,7 +17,9 @@ from ddplint.project.syntax import dotted
 
 
 def load(frame: Frame, node: ast.Name) -> Value:
-    value = lookup(frame, node.id, node)
+    value = frame.variables.get(node.id)
+    if value is None or type(value) is Const:
+        value = lookup(frame, node.id, node)
     return misuse.used(frame, narrow(frame, value), node, "read") if type(value) is Choice else value
 
 
@@ -34,19 +36,29 @@ def lookup(frame: Frame, name: str, node: ast.AST) -> Value:
         scope = scope.closure
     module = frame.function.module
     if name == "__name__":
-        return Const("__main__" if module is frame.unit.module else module.name)
+        return Const("__main__" if module is frame.unit.module and not frame.unit.stores_of else module.name)
+    if known := frame.unit.fixed_names.get((module, name)):
+        return known
     definition = frame.unit.project.resolve(module.body, (name,))
     stored = frame.read((module, name)) if definition is None else None
-    return stored or defined(frame, definition, name, node)
+    value = stored or defined(frame, definition, name, node)
+    if type(definition) is Function or (value is definition and not _is_constant(frame, definition)):
+        frame.unit.fixed_names[module, name] = value
+    return value
+
+
+def _is_constant(frame: Frame, definition: Definition | None) -> bool:
+    return type(definition) is External and frame.unit.catalog.constants.get(definition.name) is not None
 
 
 def defined(frame: Frame, definition: Definition | None, name: str, node: ast.AST) -> Value:
     match definition:
         case External():
             catalog = frame.unit.catalog
-            called = catalog.functions.get(definition.name) and dotted(node) in frame.function.usage.calls
-            entry = None if called else catalog.constants.get(definition.name)
-            return result(frame, entry.returns, entry, frame.site(node), name) if entry else definition
+            entry = catalog.constants.get(definition.name)
+            if not entry or (catalog.functions.get(definition.name) and dotted(node) in frame.function.usage.calls):
+                return definition
+            return result(frame, entry.returns, entry, frame.site(node), name)
         case Function():
             return Callee(definition)
         case Global():

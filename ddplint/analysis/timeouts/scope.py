@@ -124,7 +124,7 @@ def scope_of(project: Project, function: Function) -> Scope:
 def scopes_in(project: Project, module: Module, *texts: str) -> Iterator[Scope]:
     """The module's own statements, and each function whose source holds one of the texts, if any are given."""
     present = [text for text in texts if text in module.source.text]
-    lines = {number for text in present for number, line in enumerate(module.source.lines, 1) if text in line}
+    lines = {number for text in present for number in module.source.lines_with(text)}
     for function in module.functions() if present or not texts else ():
         node = function.node
         if isinstance(node, ast.Module) or not texts or not lines.isdisjoint(range(node.lineno, span(node)[2] + 1)):
