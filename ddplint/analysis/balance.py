@@ -9,7 +9,7 @@ from typing import Any
 from ddplint.analysis.compare import Mismatch, counterparts, first_mismatch, pairs_for
 from ddplint.analysis.conditions import FALSE, RANKS, Condition, any_of, on_ranks
 from ddplint.analysis.observations import Divergence, Observation, ShadowedTimeout, Staggered
-from ddplint.analysis.trace import COMMUNICATING, REPLICATED_FORWARD, Act, Event, Link
+from ddplint.analysis.trace import COMMUNICATING, REPLICATED_FORWARD, Act, Event, Link, Split
 from ddplint.analysis.unknowns import Kind, Unknowns
 
 _MAX_AGE = 2  # callers that get the chance to make up for a callee's imbalance
@@ -125,6 +125,8 @@ def _suspect(mismatch: Mismatch, unknowns: Unknowns) -> Event | None:
         if event.staggered and waiting and not waiting.staggered and not waiting.first_only:
             return suspect_event(Staggered(event, waiting), mismatch.where, waiting.chain[0])
         return None
+    if _has_its_switch(mismatch, split, unknowns):
+        return None
     alone = waiting and pair.only(waiting.condition, 1 - mismatch.side).meets(mismatch.where)
     instead = waiting if waiting and alone and Act.FLAG not in (event.act, waiting.act) else None
     test = None if pair.level is None else unknowns.tests[pair.level]
@@ -132,6 +134,17 @@ def _suspect(mismatch: Mismatch, unknowns: Unknowns) -> Event | None:
     ranks = _ranks_reaching(event.condition, mismatch.where) if pair.cause == "rank" else ()
     divergence = Divergence(split, event, instead, pair.cause, ranks, origin, pair)
     return suspect_event(divergence, mismatch.where, Link(split.test, ""))
+
+
+def _has_its_switch(mismatch: Mismatch, split: Split, unknowns: Unknowns) -> bool:
+    """As in `while work or in_step`: a setting overrides the local test, and may be the one that the callee tests."""
+    pair, event = mismatch.pair, mismatch.event
+    if pair.cause != "local" or split.is_exit or len(event.chain) < 2:
+        return False
+    reaching, overridden = pair.view(split.condition, mismatch.side), pair.view(split.condition, 1 - mismatch.side)
+    turned_off = ((level, outcome) for level in unknowns.of_kind(overridden, Kind.SETTING) for outcome in (True, False))
+    switched = any(overridden.given(*off) is FALSE and reaching.given(*off) is not FALSE for off in turned_off)
+    return switched and bool(event.condition.tests - split.condition.tests)
 
 
 def _ranks_reaching(condition: Condition, where: Condition) -> tuple[int, ...]:

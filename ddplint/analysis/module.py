@@ -122,9 +122,7 @@ def _inherited_callers(knowledge: Knowledge, cls: Class) -> Iterator[Function]:
     names = {method.name for method in active} | {n for n, writers in cls.writers.items() if set(writers) & set(active)}
     for base in classes.ancestry(cls) if active else ():
         for method in base.methods.values() if isinstance(base, Class) and base is not cls else ():
-            uses = any(
-                len(call) == 2 and call[0] == method.receiver and call[1] in names for call in method.usage.calls
-            )
+            uses = not names.isdisjoint(method.own_calls)
             if uses and classes.member(cls, method.name) is method and relevance.flowing_into(method, TESTS) & RANKED:
                 yield method
 

@@ -18,7 +18,7 @@ _CHARACTERS_A_WORKER = 150_000  # less is checked sooner than a worker has parse
 
 
 def analyse(job: Job, progress: Callable[[int, int], None] | None = None) -> Outcome:
-    with _collector_paused():
+    with collector_paused():
         project = Project(job.root, job.files, job.catalog, job.import_roots, job.unsaved)
         cache = Cache(job.cache_dir, job, project.texts) if job.cache_dir else None
         sharding = cache.sharding() if cache else None
@@ -30,7 +30,7 @@ def analyse(job: Job, progress: Callable[[int, int], None] | None = None) -> Out
         fresh = _check(project, sharding, stale, job.workers, progress) if stale else {}
         if cache:
             cache.save(sharding, fresh)
-        return _merge(job, {path: (fresh.get(path) or kept[path]).result for path in units})
+        return _merge(job, {path: kept.get(path) or fresh[path].result for path in units})
 
 
 def _check(
@@ -57,7 +57,7 @@ def _check(
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     was_running = gc.isenabled()
     gc.disable()
     try:

@@ -7,16 +7,18 @@ import os
 import sys
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
+from itertools import count
 from typing import Any
 
 import ddplint
 from ddplint.engine.job import Job
-from ddplint.engine.results import Checked, from_json, to_json
+from ddplint.engine.results import Checked, FileResult, from_json, to_json
 from ddplint.engine.store import Store
 from ddplint.project.layout import names_affected
 from ddplint.project.reads import Read
 from ddplint.project.texts import Texts
 
+_GAP = Read("file", "")
 _NOTHING: dict[str, Any] = {"digests": {}, "sharding": [], "reads": [], "units": {}}
 
 
@@ -28,21 +30,24 @@ class Cache:
         self._digests = {path: texts.digest(path) for path in (*job.files, *job.launch_files)}
         self._old = self._store.load() or _NOTHING
         self._changed: set[str] = {path for path, _ in self._digests.items() ^ self._old["digests"].items()}
-        self._kept: dict[str, Checked] = {}
+        self._reads = [Read(kind, what, tuple(found)) for kind, what, found in self._old["reads"]]
+        self._kept: dict[str, FileResult] = {}
 
     def sharding(self) -> frozenset[str] | None:
         """The project's strategies, unless any file has changed."""
         return None if self._changed else frozenset(self._old["sharding"])
 
-    def valid(self, sharding: frozenset[str]) -> dict[str, Checked]:
+    def valid(self, sharding: frozenset[str]) -> dict[str, FileResult]:
         """The results that checking the files again would give."""
         names = names_affected(self._old["digests"], self._digests)
         if names is None or sharding != frozenset(self._old["sharding"]):
             return {}
-        reads = [Read(kind, what, tuple(found)) for kind, what, found in self._old["reads"]]
-        stale = {number for number, read in enumerate(reads) if self._is_stale(read, names)}
+        stale = {number for number, read in enumerate(self._reads) if self._is_stale(read, names)}
+        for read in self._reads if self._changed else ():
+            if read.kind == "text":
+                self._texts.recall(read.what, read.found, self._changed)
         self._kept = {
-            path: Checked(from_json(result), [reads[number] for number in numbers])
+            path: from_json(result)
             for path, (result, numbers) in self._old["units"].items()
             if path not in self._changed and stale.isdisjoint(numbers)
         }
@@ -51,16 +56,18 @@ class Cache:
     def save(self, sharding: frozenset[str], fresh: Mapping[str, Checked]) -> None:
         if not fresh and not self._changed:
             return
-        numbers: dict[Read, int] = {}
-        units = {
-            path: (
-                to_json(result) if path in fresh else self._old["units"][path][0],
-                [numbers.setdefault(read, len(numbers)) for read in reads],
-            )
-            for path, (result, reads) in {**self._kept, **fresh}.items()
-            if not result.crashes  # it may have been for want of memory
-        }
-        self._store.save({"digests": self._digests, "sharding": sorted(sharding), "reads": [*numbers], "units": units})
+        units = {path: self._old["units"][path] for path in self._kept}
+        # The kept reads keep their numbers, and new ones fill the gaps between them.
+        used = set[int]().union(*(numbers for _, numbers in units.values()))
+        numbers = {self._reads[number]: number for number in used}
+        free = (number for number in count() if number not in used)
+        for path, (result, reads) in fresh.items():
+            if not result.crashes:  # it may have been for want of memory
+                numbers.update(zip([read for read in reads if read not in numbers], free, strict=False))
+                units[path] = to_json(result), [numbers[read] for read in reads]
+        by_number = {number: read for read, number in numbers.items()}
+        listed = [by_number.get(number, _GAP) for number in range(max(by_number, default=-1) + 1)]
+        self._store.save({"digests": self._digests, "sharding": sorted(sharding), "reads": listed, "units": units})
 
     def _is_stale(self, read: Read, names: Collection[str]) -> bool:
         if read.kind == "file":

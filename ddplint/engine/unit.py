@@ -15,7 +15,7 @@ from ddplint.finding import Finding
 from ddplint.project import Function, Module, Project
 from ddplint.source.files import is_launch_file
 
-_MAX_OBJECTS = 3_000_000  # about 500 MB of trees
+_MAX_OBJECTS = 4_000_000  # about 650 MB of trees
 _POPULAR = 1 / 8  # of the files checked must have read a module for it to be kept
 
 
@@ -44,6 +44,8 @@ class Checker:
 
     def _make_room(self) -> None:
         popular = {path for path, readers in self._readers.items() if readers > self._checked * _POPULAR}
+        if self._knowledge:
+            vars(self._knowledge.relevance).clear()  # its cycles would hold on to the trees
         self._knowledge, self._checked, self._readers = None, 0, Counter()
         self._project.forget(but=popular)
         if gc.get_count()[0] > _MAX_OBJECTS * 0.6:  # most is freed by now, as a rule

@@ -11,13 +11,14 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 
+from ddplint.engine.analyse import collector_paused
 from ddplint.engine.run import Options, Result, UsageError, run
 from ddplint.report.summary import crash_line
 from ddplint.source.roots import Roots
 
 _PAUSE = 0.25  # seconds
 _STACK_BYTES = 64 * 2**20  # the analysis recurses deeply, and on some systems a thread's stack is small
-_OPTIONS = Options(jobs=1)  # a worker forked from here would inherit the lock of the thread that reads the client
+_OPTIONS = Options(jobs=1)  # a worker would have to start afresh, which costs what it saves on an edit
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,15 @@ class Checker:
             texts = self._open_texts()
             self._checks = {path: check for path, check in self._checks.items() if path in texts}
             for paths in _affected_projects(texts, changed):
-                check = await asyncio.wrap_future(_start_check(paths, texts))
-                for path in paths:
-                    self._checks[path] = check
-                    if self.current(path):
-                        self._on_checked(path, check)
+                with collector_paused():  # the editor gets its answer before the trees are collected
+                    await self._check_project(paths, texts)
+
+    async def _check_project(self, paths: list[str], texts: Mapping[str, str]) -> None:
+        check = await asyncio.wrap_future(_start_check(paths, texts))
+        for path in paths:
+            self._checks[path] = check
+            if self.current(path):
+                self._on_checked(path, check)
 
 
 def _affected_projects(texts: Mapping[str, str], changed: set[str]) -> Iterator[list[str]]:

@@ -129,6 +129,11 @@ class Function:
         return usage_of([*self.statements, *self.decorators])
 
     @cached_property
+    def own_calls(self) -> set[str]:
+        """The members of `self` that it calls."""
+        return {name[1] for name in self.usage.calls if len(name) == 2 and name[0] == self.receiver}
+
+    @cached_property
     def imports(self) -> dict[str, Import]:
         return {name: target for statement in self.usage.imports for name, target in imported_names(statement)}
 

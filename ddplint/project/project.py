@@ -58,6 +58,8 @@ class Project:
 
     def forget(self, but: Container[str]) -> None:
         """Drops all but the texts and some modules. No other definition that was handed out may be used again."""
+        for known, _ in self.memo.values():
+            getattr(known, "memo", {}).clear()  # results with memos of their own are full of cycles
         self.memo.clear()
         self.reads.forget()
         for path in [path for path in self._modules if path not in but]:

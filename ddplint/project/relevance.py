@@ -141,7 +141,8 @@ class Relevance:
         for targets in self._targets_of(node).values():
             for target in targets:
                 if isinstance(target, Function | Global):
-                    edges.add((target, EFFECTS | (VALUES | OBJECT if _gives(target) else 0)))
+                    built_at_import = isinstance(node, Global) and target.name in CONSTRUCTORS
+                    edges.add((target, (0 if built_at_import else EFFECTS) | (VALUES | OBJECT if _gives(target) else 0)))
                 elif isinstance(target, Field):
                     edges.add((target.writer, VALUES))
                 else:
@@ -177,7 +178,8 @@ class Relevance:
 
     def _slices_of(self, function: Function) -> Slices:
         if function not in self._slices:
-            self._slices[function] = Slices(function.node.body, function.usage.declared)
+            body = function.node.body if function.qualname else function.statements  # a module's functions stand alone
+            self._slices[function] = Slices(body, function.usage.declared)
         return self._slices[function]
 
     def _traits(self, scope: Function, target: Target) -> int:

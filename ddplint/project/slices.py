@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from ddplint.project.syntax import Dotted, FunctionNode, Usage, usage_of
 
@@ -14,7 +15,7 @@ TEXT = "<text>"  # begins the name that stands for a string, which may name an e
 
 
 class Slices:
-    def __init__(self, body: Sequence[ast.stmt] | ast.expr, outer_names: Iterable[str]) -> None:
+    def __init__(self, body: Sequence[Any] | ast.expr, outer_names: Iterable[str]) -> None:
         self._sources: dict[Dotted, set[Dotted]] = {}
         self._outer_names = set(outer_names)
         self._add([ast.Return(body)] if isinstance(body, ast.expr) else body, set())

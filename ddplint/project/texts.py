@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Literal
 
@@ -21,10 +21,11 @@ _STAR = re.compile(r"import[\s\\]*\*")
 class Texts:
     def __init__(self, files: Iterable[str], unsaved: Mapping[str, str]) -> None:
         self.unreadable: dict[str, Unreadable] = {}
-        self._files = dict.fromkeys(files)  # those that are searched
+        self._files = dict.fromkeys(sorted(files))  # those that are searched
         self._unsaved = unsaved
         self._sources: dict[str, Source | None] = {}
         self._exports: dict[str, frozenset[str] | None] = {}  # by a plain `__all__`
+        self._defined: dict[str, set[str]] = {}
         self._found: dict[str, tuple[str, ...]] = {}
 
     def source(self, path: str) -> Source | None:
@@ -53,11 +54,16 @@ class Texts:
             self._found[what] = tuple(path for path, text in self._searched if what in text)
         return self._found[what]
 
+    def recall(self, what: str, found: Iterable[str], changed: Collection[str]) -> None:
+        """Takes over an earlier search for a text, so that only the files that have changed since are searched."""
+        now = {path for path in found if path not in changed} | {p for p in changed if self.matches("text", what, p)}
+        self._found[what] = tuple(sorted(now))
+
     def matches(self, kind: Search, what: str, path: str) -> bool:
         """Whether `search` would give the file."""
         if path not in self._files or not (source := self.source(path)):
             return False
-        return what in source.text and (kind == "text" or what in _defined(source.text))
+        return what in (source.text if kind == "text" else self._defined_in(path))
 
     def words(self, path: str, pattern: str) -> tuple[str, ...]:
         return tuple(sorted(set(re.findall(pattern, self.text(path)))))
@@ -77,16 +83,17 @@ class Texts:
     @cached_property
     def _defining_files(self) -> dict[str, list[str]]:
         files: dict[str, list[str]] = {}
-        for path, text in self._searched:
-            for name in _defined(text):
+        for path, _ in self._searched:
+            for name in self._defined_in(path):
                 files.setdefault(name, []).append(path)
         return files
+
+    def _defined_in(self, path: str) -> set[str]:
+        if path not in self._defined:
+            self._defined[path] = set(_DEFINITION.findall("\n" + self.text(path)))
+        return self._defined[path]
 
 
 def _exported(text: str) -> frozenset[str] | None:
     listed = _PLAIN_ALL.match(text, max(text.find("__all__"), 0))
     return frozenset(re.findall(r"\w+", listed[1])) if listed and "__all__" not in text[listed.end() :] else None
-
-
-def _defined(text: str) -> set[str]:
-    return set(_DEFINITION.findall("\n" + text))

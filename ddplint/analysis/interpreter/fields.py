@@ -14,7 +14,7 @@ from ddplint.analysis.values import Callee, Choice, Const, Instance, Items, Loca
 from ddplint.project import Class, External, Function, Global, Module
 from ddplint.project.classes import CONSTRUCTORS
 from ddplint.project.relevance import COMMUNICATES
-from ddplint.project.syntax import usage_of
+from ddplint.project.syntax import Dotted, dotted, usage_of, walk
 
 
 def of_module(frame: Frame, variable: Global) -> Value:
@@ -94,9 +94,22 @@ def _fills(writer: Function, owner: Class | Module, name: str) -> bool:
     """Whether it fills a cache: it, or a method that calls it, first asks whether the value is there."""
     if isinstance(owner, Module):
         return (name,) in writer.first_asks
+    if _catches_up(writer, (writer.receiver or "", name)):
+        return True
     methods = writer.owner.methods.values() if writer.owner else ()
-    askers = (method for method in methods if method is writer or (method.receiver, writer.name) in method.usage.calls)
+    askers = (method for method in methods if method is writer or writer.name in method.own_calls)
     return any((method.receiver, name) in method.first_asks for method in askers)
+
+
+def _catches_up(writer: Function, mark: Dotted) -> bool:
+    """As in `if step != self.last: refresh(); self.last = step`, which does its work once for each step."""
+    for node in walk(writer.statements) if mark in writer.usage.references else ():
+        match node:
+            case ast.If(test=ast.Compare(ops=[ast.NotEq()], left=left, comparators=[right])):
+                copies = [{dotted(s.targets[0]), dotted(s.value)} for s in node.body if isinstance(s, ast.Assign)]
+                if mark in (sides := {dotted(left), dotted(right)}) and sides in copies:
+                    return True
+    return False
 
 
 def initial(frame: Frame, owner: Class | Module, name: str) -> Value | None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-import operator
 from collections.abc import Hashable
 from dataclasses import replace
+from types import NoneType
 
 from ddplint.analysis.balance import settle
 from ddplint.analysis.conditions import FALSE, TRUE, any_of
@@ -24,7 +24,7 @@ from ddplint.analysis.interpreter import (
 )
 from ddplint.analysis.interpreter.choices import choose, is_agreed
 from ddplint.analysis.interpreter.results import result
-from ddplint.analysis.interpreter.state import Frame, Summary
+from ddplint.analysis.interpreter.state import Frame, Slot, Summary
 from ddplint.analysis.observations import MissingValue
 from ddplint.analysis.trace import COMMUNICATING, Act, Event, Link, Site
 from ddplint.analysis.unknowns import DEALT, Kind, Symbol
@@ -112,6 +112,7 @@ def construct(frame: Frame, cls: Class, arguments: Arguments, site: Site) -> Val
     switches = tuple(value for value in arguments.values if type(value) is Const)
     instance: Instance = frame.unit.known.setdefault((Instance, cls, site, switches), Instance(cls, site))
     instance.arguments = arguments
+    frame.built.add(instance)
     classes = frame.unit.classes
     steps = [classes.member(cls, name) for name in CONSTRUCTORS]
     if not isinstance(steps[0], Function):  # a dataclass, whose fields are its parameters
@@ -141,9 +142,9 @@ def _summary(frame: Frame, callee: Callee, bound: dict[str, Value], curiosity: i
         timed,
     )
     if callee.closure is None:  # a closure also depends on the variables around it
-        same = _is_alike if loosely and not watching else operator.eq
+        same = _is_alike if loosely and not watching else _is_same
         for summary in frame.unit.summaries.get(key, []) + frame.run.incomplete.get(key, []):
-            if all(same(frame.read(slot), value) for slot, value in summary.reads.items()):
+            if all(same(slot, frame.read(slot), value) for slot, value in summary.reads.items()):
                 return summary
     inner = Frame(frame.unit, frame.run, callee.function, frame)
     inner.variables, inner.closure, inner.curiosity = dict(bound), callee.closure, curiosity
@@ -160,9 +161,15 @@ def _summary(frame: Frame, callee: Callee, bound: dict[str, Value], curiosity: i
     return summary
 
 
-def _is_alike(one: Value | None, other: Value | None) -> bool:
+def _is_same(slot: Slot, one: Value | None, other: Value | None) -> bool:
+    return one == other
+
+
+def _is_alike(slot: Slot, one: Value | None, other: Value | None) -> bool:
     """Whether two values of an attribute differ only in which unknown, or which of this rank's data, they are."""
-    return one is other or one == other or _sort_of(one) == _sort_of(other)
+    if one is other or (type(slot[0]) is Symbol and {type(one), type(other)} == {Symbol, NoneType}):
+        return True
+    return _sort_of(one) == _sort_of(other)
 
 
 def _sort_of(value: Value | None) -> object:
@@ -202,6 +209,7 @@ def _run(frame: Frame, bound: dict[str, Value]) -> Summary:
         events,
         frame.reads,
         frame.writes,
+        frame.built,
         updated,
         exits,
         returns,
@@ -235,6 +243,7 @@ def _absorb(frame: Frame, function: Function, summary: Summary, arguments: Argum
     if summary.complete and function is not frame.run.entry and not frame.run.for_values:
         frame.unit.called[function] = frame.unit.called.get(function, 0) | summary.lines
     built = arguments.positional[0] if function.name in CONSTRUCTORS and arguments.positional else None
+    frame.built |= summary.built
     for slot, value in summary.writes.items():
         if slot[0] is built or frame.active is TRUE:
             frame.writes[slot] = value

@@ -48,6 +48,7 @@ class Summary:
     events: tuple[Event, ...]
     reads: dict[Slot, Value | None]
     writes: dict[Slot, Value]
+    built: set[Hashable]
     updated: dict[str, Value]  # parameters that it changed in place
     exits: Condition  # where it ends the process cleanly
     returns: bool
@@ -125,6 +126,7 @@ class Frame:
         self.updated: dict[str, Value] = {}
         self.reads: dict[Slot, Value | None] = {}
         self.writes: dict[Slot, Value] = {}
+        self.built: set[Hashable] = set()  # objects that it or its callees made, of which callers know nothing
         self.active = TRUE
         self.gone = FALSE  # where the function has been left
         self.exits: list[Exit] = []
@@ -238,6 +240,8 @@ class Frame:
         """What this run has stored there. Each frame on the way notes the answer, which its summary depends on."""
         if slot in self.writes:
             return self.writes[slot]
+        if slot[0] in self.built:
+            return None
         if slot not in self.reads:
             self.reads[slot] = self.caller.read(slot) if self.caller else None
         return self.reads[slot]
