@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections import Counter
+from itertools import accumulate
 
 from ddplint.analysis.module import Knowledge, ModuleAnalysis, analyse_module
 from ddplint.analysis.trace import Event
@@ -15,8 +16,8 @@ from ddplint.finding import Finding
 from ddplint.project import Function, Module, Project
 from ddplint.source.files import is_launch_file
 
-_MAX_OBJECTS = 4_000_000  # about 650 MB of trees
-_POPULAR = 1 / 8  # of the files checked must have read a module for it to be kept
+_MAX_OBJECTS = 3_600_000  # about 600 MB of trees
+_CHARACTERS_KEPT = 7_000_000  # past that limit, of the modules that the most files have read
 
 
 class Checker:
@@ -24,7 +25,6 @@ class Checker:
         self._project = project
         self._sharding = sharding
         self._knowledge: Knowledge | None = None
-        self._checked = 0
         self._readers = Counter[str]()
 
     def __call__(self, path: str) -> Checked:
@@ -32,37 +32,34 @@ class Checker:
         self._project.reads.restart()
         if gc.get_count()[0] > _MAX_OBJECTS:
             self._make_room()
-            self._project.frugal = (
-                True  # not all will fit, so a tree that nothing has imported yet is not worth keeping
-            )
         self._knowledge = self._knowledge or Knowledge(self._project, self._sharding)
         result = (check_launch_file if is_launch_file(path) else check_file)(self._knowledge, path)
         reads = self._project.reads.listed()
-        self._checked += 1
         self._readers.update([read.what for read in reads if read.kind == "file"])
         return Checked(result, reads)
 
     def _make_room(self) -> None:
-        popular = {path for path, readers in self._readers.items() if readers > self._checked * _POPULAR}
+        by_readers = [path for path, _ in self._readers.most_common()]
+        sizes = accumulate(len(self._project.texts.text(path)) for path in by_readers)
+        kept = {path for path, size in zip(by_readers, sizes, strict=True) if size <= _CHARACTERS_KEPT}
         if self._knowledge:
             vars(self._knowledge.relevance).clear()  # its cycles would hold on to the trees
-        self._knowledge, self._checked, self._readers = None, 0, Counter()
-        self._project.forget(but=popular)
+        self._knowledge = None
+        self._project.forget(but=kept)
         if gc.get_count()[0] > _MAX_OBJECTS * 0.6:  # most is freed by now, as a rule
             gc.collect(0)
 
 
 def check_file(knowledge: Knowledge, path: str) -> FileResult:
     project, result = knowledge.project, FileResult()
-    with project.visiting(path) as module:
-        if module:
-            _add_analysis(result, analyse_module(knowledge, module))
-            if module.is_test:  # how a test calls the project, among mocks, says little about how a job does
-                result.called = {key: lines for key, lines in result.called.items() if key.startswith(f"{path}:")}
-                result.candidates = tuple(found for found in result.candidates if found.finding.location.path == path)
-            _add_module_rules(result, knowledge, module)
-        elif problem := project.unreadable.get(path):
-            result.candidates = (Candidate(Finding("DDP001", problem.location, f"not checked: {problem.reason}")),)
+    if module := project.module(path):
+        _add_analysis(result, analyse_module(knowledge, module))
+        if module.is_test:  # how a test calls the project, among mocks, says little about how a job does
+            result.called = {key: lines for key, lines in result.called.items() if key.startswith(f"{path}:")}
+            result.candidates = tuple(found for found in result.candidates if found.finding.location.path == path)
+        _add_module_rules(result, knowledge, module)
+    elif problem := project.unreadable.get(path):
+        result.candidates = (Candidate(Finding("DDP001", problem.location, f"not checked: {problem.reason}")),)
     return result
 
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import os
-from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Container, Hashable, Iterable, Mapping
 from typing import Any
 
 from ddplint.catalog import Catalog
@@ -30,13 +29,11 @@ class Project:
         self.root = root
         self.files = tuple(sorted(files))
         self.catalog = catalog
-        self.frugal = False
         self.reads = Reads()
         self.memo: dict[Hashable, tuple[Any, int]] = {}
         self.texts = Texts(self.files, unsaved or {})  # what is read through this is not recorded
         self.unreadable = self.texts.unreadable
         self._modules: dict[str, Module | None] = {}
-        self._shared: set[str] = set()
         self._layout = Layout(root, self.files, import_roots, catalog.packages, self.reads)
 
     def source(self, path: str) -> Source | None:
@@ -45,16 +42,13 @@ class Project:
         return self.texts.source(path)
 
     def module(self, path: str) -> Module | None:
-        self._shared.add(path)
-        return self._parsed(path)
-
-    @contextmanager
-    def visiting(self, path: str) -> Iterator[Module | None]:
-        """A module whose tree is freed afterwards if `frugal`, unless `module` has handed it to anyone."""
-        module = self._parsed(path)
-        yield module
-        if module and self.frugal and path not in self._shared:
-            self._release(path)
+        source = self.source(path)
+        if path not in self._modules:
+            try:
+                self._modules[path] = Module(source, source.parse(), self._layout.module_name(path)) if source else None
+            except Unreadable as problem:
+                self._modules[path], self.unreadable[path] = None, problem
+        return self._modules[path]
 
     def forget(self, but: Container[str]) -> None:
         """Drops all but the texts and some modules. No other definition that was handed out may be used again."""
@@ -131,18 +125,8 @@ class Project:
                 return self._submodule(parent, name) or External(f"{parent.name}.{name}")
         return None
 
-    def _parsed(self, path: str) -> Module | None:
-        source = self.source(path)
-        if path not in self._modules:
-            try:
-                self._modules[path] = Module(source, source.parse(), self._layout.module_name(path)) if source else None
-            except Unreadable as problem:
-                self._modules[path], self.unreadable[path] = None, problem
-        return self._modules[path]
-
     def _release(self, path: str) -> None:
         """Frees a tree at once, which is far quicker than the collector, whatever cycles and memos lead to it."""
-        self._shared.discard(path)
         if module := self._modules.pop(path):
             vars(module.source).pop("lines", None)
             for holder in (*module.functions(), *module.definitions.values(), module):

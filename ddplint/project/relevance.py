@@ -142,7 +142,9 @@ class Relevance:
             for target in targets:
                 if isinstance(target, Function | Global):
                     built_at_import = isinstance(node, Global) and target.name in CONSTRUCTORS
-                    edges.add((target, (0 if built_at_import else EFFECTS) | (VALUES | OBJECT if _gives(target) else 0)))
+                    edges.add(
+                        (target, (0 if built_at_import else EFFECTS) | (VALUES | OBJECT if _gives(target) else 0))
+                    )
                 elif isinstance(target, Field):
                     edges.add((target.writer, VALUES))
                 else:

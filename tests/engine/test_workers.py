@@ -99,10 +99,10 @@ def test_the_stack_holds_the_recursion_limit():
     assert isinstance(result, RecursionError)
 
 
-@pytest.mark.parametrize("popular", [0, 1], ids=["keeping some", "keeping none"])
-def test_forgetting_trees_changes_nothing(project, split_hang, monkeypatch, popular):
+@pytest.mark.parametrize("kept", [10**6, 0], ids=["keeping some", "keeping none"])
+def test_forgetting_trees_changes_nothing(project, split_hang, monkeypatch, kept):
     project.write(split_hang)
-    monkeypatch.setattr(unit, "_POPULAR", popular)
+    monkeypatch.setattr(unit, "_CHARACTERS_KEPT", kept)
     monkeypatch.setattr(unit, "_MAX_OBJECTS", -1)
     assert codes(project.root, jobs=1) == ["DDP101"]
 
