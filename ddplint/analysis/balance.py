@@ -125,7 +125,7 @@ def _suspect(mismatch: Mismatch, unknowns: Unknowns) -> Event | None:
         if event.staggered and waiting and not waiting.staggered and not waiting.first_only:
             return suspect_event(Staggered(event, waiting), mismatch.where, waiting.chain[0])
         return None
-    if _has_its_switch(mismatch, split, unknowns):
+    if _has_its_switch(mismatch, split, unknowns) or _looks_inside(mismatch, split, unknowns):
         return None
     alone = waiting and pair.only(waiting.condition, 1 - mismatch.side).meets(mismatch.where)
     instead = waiting if waiting and alone and Act.FLAG not in (event.act, waiting.act) else None
@@ -145,6 +145,14 @@ def _has_its_switch(mismatch: Mismatch, split: Split, unknowns: Unknowns) -> boo
     turned_off = ((level, outcome) for level in unknowns.of_kind(overridden, Kind.SETTING) for outcome in (True, False))
     switched = any(overridden.given(*off) is FALSE and reaching.given(*off) is not FALSE for off in turned_off)
     return switched and bool(event.condition.tests - split.condition.tests)
+
+
+def _looks_inside(mismatch: Mismatch, split: Split, unknowns: Unknowns) -> bool:
+    """Whether a rank that finds a path there leaves only after counting something, which is hardly there yet."""
+    level = mismatch.pair.level
+    if level is None or unknowns.tests[level].kind is not Kind.FILE or not split.is_exit:
+        return False
+    return any(later > level for later in unknowns.of_kind(split.condition, Kind.COUNT))
 
 
 def _ranks_reaching(condition: Condition, where: Condition) -> tuple[int, ...]:

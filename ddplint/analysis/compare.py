@@ -174,9 +174,17 @@ def counterparts(events: Sequence[Event], mismatch: Mismatch, unknowns: Unknowns
         looped = _loops_inside(event) or _loops_inside(other)
         unsure = any(unknowns.tests[level].kind is not Kind.SETTING for level in mine ^ theirs.tests)
         same_callee = mine != theirs.tests and len(event.chain) > 1 and other.chain[0].name == event.chain[0].name
-        if ((alike or opposite) and looped) or (alike and unsure) or same_callee:
+        may_answer = ((alike or opposite) and looped) or (alike and unsure) or same_callee
+        if may_answer and (opposite or not _is_taken(other, events, mismatch)):
             found.append(other)
     return found
+
+
+def _is_taken(other: Event, events: Sequence[Event], mismatch: Mismatch) -> bool:
+    """Whether the other rank's event is half of a pair already, like the barriers around a download."""
+    pair, theirs = mismatch.pair, mismatch.pair.only(other.condition, 1 - mismatch.side)
+    halves = (half for half in events if half is not mismatch.event and half.pairs_with(other))
+    return any(half.loops == other.loops and pair.only(half.condition, mismatch.side) is theirs for half in halves)
 
 
 def _loops_inside(event: Event) -> bool:

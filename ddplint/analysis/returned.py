@@ -16,7 +16,7 @@ from ddplint.analysis.one_mode import source_in_mode
 from ddplint.analysis.shapes import Shape
 from ddplint.project import Function
 from ddplint.project.definitions import Import
-from ddplint.project.syntax import dotted, walk
+from ddplint.project.syntax import assignments, dotted, walk
 
 _TENSOR = Shape("tensor")
 _MAX_STEPS = 400
@@ -190,9 +190,10 @@ def _layers(forward: Function) -> dict[str, list[tuple[str, ...]]]:
     layers: dict[str, list[tuple[str, ...]]] = {}
     constructor = forward.owner.methods.get("__init__") if forward.owner else None
     for node in walk([constructor.node] if constructor else []):
-        if isinstance(node, ast.Assign) and len(target := dotted(node.targets[0])) == 2:
-            callee = dotted(node.value.func) if isinstance(node.value, ast.Call) else ()
-            layers.setdefault(target[1], []).append(callee if callee and callee[-1][:1].isupper() else ())
+        for assigned, value in assignments(node) if isinstance(node, ast.Assign) else ():
+            if len(target := dotted(assigned)) == 2:
+                callee = dotted(value.func) if isinstance(value, ast.Call) else ()
+                layers.setdefault(target[1], []).append(callee if callee and callee[-1][:1].isupper() else ())
     return layers
 
 

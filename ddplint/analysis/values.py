@@ -191,6 +191,7 @@ class Context:
     after: tuple[Event, ...] = ()
     mutes: str = ""
     cleans_up: bool = True  # `after` also runs when the block ends the process
+    modes: tuple[tuple[Any, Value], ...] = ()  # of models, by their slots, while the block runs
 
 
 @dataclass(unsafe_hash=True, slots=True)

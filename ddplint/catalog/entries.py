@@ -134,6 +134,7 @@ class Type:
     sync_in_training: bool = False  # a layer, or a wrapper, whose train-mode forward communicates
 
     forward: Literal["", "replicated", "sharded"] = ""  # a wrapper: broadcasts buffers, or gathers parameters
+    sharded: tuple[str, ...] = ()  # under these strategies it gathers parameters instead
     buffer_options: tuple[str, ...] = ()  # options that, when false, turn the buffer broadcast off
     unused_options: tuple[str, ...] = ()  # options that, when true, allow unused parameters
     unwraps_to: str = ""  # the type whose methods the model still has once it is taken out

@@ -12,7 +12,7 @@ from ddplint.engine.job import Crash, Job, Outcome
 from ddplint.engine.results import Checked, FileResult
 from ddplint.finding import Finding, Location
 from ddplint.project import Project
-from ddplint.project.launch import sharding_strategies
+from ddplint.project.launch import Sharding, find_sharding
 
 _CHARACTERS_A_WORKER = 150_000  # less is checked sooner than a worker has parsed what it imports
 
@@ -23,7 +23,7 @@ def analyse(job: Job, progress: Callable[[int, int], None] | None = None) -> Out
         cache = Cache(job.cache_dir, job, project.texts) if job.cache_dir else None
         sharding = cache.sharding() if cache else None
         if sharding is None:
-            sharding = sharding_strategies(project, job.launch_files, job.strategy)
+            sharding = find_sharding(project, job.launch_files, job.strategy)
         kept = cache.valid(sharding) if cache else {}
         units = [*project.files, *(path for path in job.launch_files if path in job.reported)]
         stale = [path for path in units if path not in kept]
@@ -35,7 +35,7 @@ def analyse(job: Job, progress: Callable[[int, int], None] | None = None) -> Out
 
 def _check(
     project: Project,
-    sharding: frozenset[str],
+    sharding: Sharding,
     paths: list[str],
     most_workers: int,
     progress: Callable[[int, int], None] | None,

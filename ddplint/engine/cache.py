@@ -14,12 +14,13 @@ import ddplint
 from ddplint.engine.job import Job
 from ddplint.engine.results import Checked, FileResult, from_json, to_json
 from ddplint.engine.store import Store
+from ddplint.project.launch import Sharding
 from ddplint.project.layout import names_affected
 from ddplint.project.reads import Read
 from ddplint.project.texts import Texts
 
 _GAP = Read("file", "")
-_NOTHING: dict[str, Any] = {"digests": {}, "sharding": [], "reads": [], "units": {}}
+_NOTHING: dict[str, Any] = {"digests": {}, "sharding": [[], []], "reads": [], "units": {}}
 
 
 class Cache:
@@ -31,17 +32,19 @@ class Cache:
         self._old = self._store.load() or _NOTHING
         self._changed: set[str] = {path for path, _ in self._digests.items() ^ self._old["digests"].items()}
         self._reads = [Read(kind, what, tuple(found)) for kind, what, found in self._old["reads"]]
+        self._sharding = Sharding(*map(frozenset, self._old["sharding"]))
         self._kept: dict[str, FileResult] = {}
 
-    def sharding(self) -> frozenset[str] | None:
-        """The project's strategies, unless any file has changed."""
-        return None if self._changed else frozenset(self._old["sharding"])
+    def sharding(self) -> Sharding | None:
+        """How the project shards, unless any file has changed."""
+        return None if self._changed else self._sharding
 
-    def valid(self, sharding: frozenset[str]) -> dict[str, FileResult]:
+    def valid(self, sharding: Sharding) -> dict[str, FileResult]:
         """The results that checking the files again would give."""
         names = names_affected(self._old["digests"], self._digests)
-        if names is None or sharding != frozenset(self._old["sharding"]):
+        if names is None or sharding.strategies != self._sharding.strategies:
             return {}
+        self._changed |= sharding.apart ^ self._sharding.apart
         stale = {number for number, read in enumerate(self._reads) if self._is_stale(read, names)}
         for read in self._reads if self._changed else ():
             if read.kind == "text":
@@ -53,7 +56,7 @@ class Cache:
         }
         return self._kept
 
-    def save(self, sharding: frozenset[str], fresh: Mapping[str, Checked]) -> None:
+    def save(self, sharding: Sharding, fresh: Mapping[str, Checked]) -> None:
         if not fresh and not self._changed:
             return
         units = {path: self._old["units"][path] for path in self._kept}
@@ -67,7 +70,9 @@ class Cache:
                 units[path] = to_json(result), [numbers[read] for read in reads]
         by_number = {number: read for read, number in numbers.items()}
         listed = [by_number.get(number, _GAP) for number in range(max(by_number, default=-1) + 1)]
-        self._store.save({"digests": self._digests, "sharding": sorted(sharding), "reads": listed, "units": units})
+        self._store.save(
+            {"digests": self._digests, "sharding": [*map(sorted, sharding)], "reads": listed, "units": units}
+        )
 
     def _is_stale(self, read: Read, names: Collection[str]) -> bool:
         if read.kind == "file":

@@ -14,6 +14,7 @@ from ddplint.engine.job import CollectiveCall, Crash
 from ddplint.engine.results import Candidate, Checked, FileResult
 from ddplint.finding import Finding
 from ddplint.project import Function, Module, Project
+from ddplint.project.launch import Sharding
 from ddplint.source.files import is_launch_file
 
 _MAX_OBJECTS = 3_600_000  # about 600 MB of trees
@@ -21,7 +22,7 @@ _CHARACTERS_KEPT = 7_000_000  # past that limit, of the modules that the most fi
 
 
 class Checker:
-    def __init__(self, project: Project, sharding: frozenset[str]) -> None:
+    def __init__(self, project: Project, sharding: Sharding) -> None:
         self._project = project
         self._sharding = sharding
         self._knowledge: Knowledge | None = None

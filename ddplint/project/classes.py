@@ -44,7 +44,7 @@ class Classes:
         if self._catalog.classes.get(name := f"{cls.module.name}.{cls.name}"):
             order.insert(0, External(name))
         for node in cls.node.bases:
-            base = self._project.resolve(cls.module.body, node.value if isinstance(node, ast.Subscript) else node)
+            base = self._project.resolve(cls.scope, node.value if isinstance(node, ast.Subscript) else node)
             if isinstance(base, External):
                 order.append(base)
             elif isinstance(base, Class) and base is not cls:
@@ -131,7 +131,15 @@ class Classes:
         """The class of an expression that is a call, or a variable or parameter that plainly holds one."""
         if isinstance(value, ast.Name):
             return self.of_variable(scope, value.id)
-        callee = self._project.resolve(scope, value.func) if isinstance(value, ast.Call) else None
+        if not isinstance(value, ast.Call):
+            return None
+        if dotted(value.func) == (scope.receiver,) and "classmethod" in scope.decorator_names:
+            return scope.owner
+        callee, rest = self._project.resolve_prefix(scope, dotted(value.func))
+        if rest:
+            factory = self.member(callee, rest[0]) if isinstance(callee, Class) and len(rest) == 1 else None
+            made = self.returned_by(factory) if isinstance(factory, Function) else None
+            return callee if isinstance(callee, Class) and made in self.ancestry(callee) else made
         if isinstance(callee, External):
             return self._catalog.classes.get(callee.name)
         return self.returned_by(callee) if isinstance(callee, Function) else callee if type(callee) is Class else None

@@ -14,6 +14,7 @@ from ddplint.project.syntax import Dotted, FunctionNode, Usage, dotted, presence
 from ddplint.source.text import Source
 
 _SHORT_FUNCTION = 30  # lines
+_INNER_CLASS = re.compile(r"[ \t]class \w+[(:]")
 _GLOBAL = re.compile(r"global +\w+ *[,;#\n\\]")
 
 
@@ -135,7 +136,8 @@ class Function:
 
     @cached_property
     def imports(self) -> dict[str, Import]:
-        return {name: target for statement in self.usage.imports for name, target in imported_names(statement)}
+        outer = self.owner.scope.imports if self.owner and self.owner.scope.qualname else {}
+        return outer | {name: target for statement in self.usage.imports for name, target in imported_names(statement)}
 
     @cached_property
     def first_asks(self) -> set[Dotted]:
@@ -158,6 +160,7 @@ class Class:
     module: Module
     node: ast.ClassDef
     qualname: str
+    scope: Function  # where it is defined
 
     @property
     def name(self) -> str:
@@ -207,6 +210,10 @@ class Module:
         self.definitions: dict[ast.AST, Function | Class] = {}
         for statement, nested in statements(tree.body):
             self._bind(statement, nested)
+        for function in list(self.functions())[1:] if _INNER_CLASS.search(source.text) else ():
+            for node, _ in statements(function.node.body if isinstance(function.node, FunctionNode) else ()):
+                if isinstance(node, ast.ClassDef):
+                    self.definitions[node] = Class(self, node, f"{function.qualname}.{node.name}", function)
 
     @cached_property
     def is_test(self) -> bool:
@@ -239,7 +246,7 @@ class Module:
                 self.definitions[node] = Function(self, node, node.name)
                 self._define(node.name, self.definitions[node], nested)
             case ast.ClassDef():
-                self.definitions[node] = Class(self, node, node.name)
+                self.definitions[node] = Class(self, node, node.name, self.body)
                 self._define(node.name, self.definitions[node], nested)
             case ast.Import() | ast.ImportFrom():
                 for name, target in imported_names(node):

@@ -2,16 +2,62 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from ddplint.catalog.entries import Strategy
 from ddplint.project.project import Project
 
+_MAIN = "__main__"
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _GROUP = re.compile(r"\([^()]*\)")
 _NOT_LITERAL = re.compile(r"\\[xuU\d]\w*|\\.|\[\^?\]?(?:\\.|[^\]])*\]|\w(?=[?*{])|\{[^}]*\}")
+
+
+class Sharding(NamedTuple):
+    strategies: frozenset[str]
+    apart: frozenset[str] = frozenset()  # scripts that have nothing to do with those
+
+    def of(self, path: str) -> frozenset[str]:
+        return frozenset() if path in self.apart else self.strategies
+
+
+def find_sharding(project: Project, launch_files: Sequence[str], setting: str | None) -> Sharding:
+    strategies = sharding_strategies(project, launch_files, setting)
+    is_inferred = strategies and setting is None
+    return Sharding(strategies, frozenset(_scripts_apart(project, launch_files, strategies) if is_inferred else ()))
+
+
+def _scripts_apart(project: Project, launch_files: Sequence[str], names: frozenset[str]) -> Iterator[str]:
+    """Scripts that never speak of sharding, with no evidence of it in their folder or above.
+
+    A launch file counts for the nearest folder that holds code, and for any script that it names.
+    """
+    strategies = [project.catalog.strategies[name] for name in names]
+    code: dict[str, list[str]] = {project.root: []}
+    for path in project.files:
+        code.setdefault(os.path.dirname(path), []).append(path)
+    launchers = [path for path in launch_files if any(_is_shown(one, project, [], [path]) for one in strategies)]
+    launched = {next((up for up in _above(path, project.root) if up in code), project.root) for path in launchers}
+    commands = "\n".join(map(project.texts.text, launchers))
+
+    @cache
+    def shows(folder: str) -> bool:
+        return folder in launched or any(_is_shown(one, project, code.get(folder, []), []) for one in strategies)
+
+    for path in project.files:
+        if _MAIN in (text := project.texts.text(path)) and os.path.basename(path) not in commands:
+            speaks = any(word in text.lower() for one in strategies for word in one.words)
+            if not speaks and not any(map(shows, _above(path, project.root))):
+                yield path
+
+
+def _above(path: str, root: str) -> Iterator[str]:
+    while len(path) > len(root):
+        yield (path := os.path.dirname(path))
 
 
 def sharding_strategies(project: Project, launch_files: Sequence[str], setting: str | None) -> frozenset[str]:
@@ -20,7 +66,9 @@ def sharding_strategies(project: Project, launch_files: Sequence[str], setting: 
     if setting is not None:
         pending = [setting] if setting in strategies else []
     else:
-        pending = [name for name, strategy in strategies.items() if _is_shown(strategy, project, launch_files)]
+        pending = [
+            name for name, strategy in strategies.items() if _is_shown(strategy, project, project.files, launch_files)
+        ]
     found: set[str] = set()
     while pending:
         found.add(name := pending.pop())
@@ -33,9 +81,9 @@ def without_comment(line: str) -> str:
     return _COMMENT.sub("", line) if "#" in line else line
 
 
-def _is_shown(strategy: Strategy, project: Project, launch_files: Sequence[str]) -> bool:
+def _is_shown(strategy: Strategy, project: Project, code: Sequence[str], launch_files: Sequence[str]) -> bool:
     return any(_occurs(pattern, project, launch_files) for pattern in strategy.in_launch_files) or any(
-        _occurs(pattern, project, project.files) for pattern in strategy.in_code
+        _occurs(pattern, project, code) for pattern in strategy.in_code
     )
 
 

@@ -82,6 +82,10 @@ class Relevance:
         callees = self.communicating_calls(function).values() if depth > 1 and function.is_short else ()
         return bool(self.flowing_into(function, TESTS) & RANKED) or any(self.is_lopsided(c, depth - 1) for c in callees)
 
+    def wraps_in_place(self, function: Function) -> bool:
+        targets = (target for targets in self._targets_of(function).values() for target in targets)
+        return bool(self.of(function) & WRAPS) and any(isinstance(one, Call) and one.in_place for one in targets)
+
     def communicating_calls(self, function: Function) -> dict[Dotted, Function]:
         called = self._targets_of(function).items()
         return {n: t for n, targets in called for t in targets if isinstance(t, Function) and self.of(t) & COMMUNICATES}

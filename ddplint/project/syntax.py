@@ -50,6 +50,14 @@ def presence_tests(test: ast.expr) -> Iterator[Dotted]:
             yield dotted(test)
 
 
+def assignments(node: ast.Assign) -> Iterable[tuple[ast.expr, ast.expr]]:
+    """The first target with its value; of `a, b = x, y`, each pair."""
+    target, value = node.targets[0], node.value
+    if type(target) is ast.Tuple and type(value) is ast.Tuple and len(target.elts) == len(value.elts):
+        return zip(target.elts, value.elts, strict=True)
+    return ((target, value),)
+
+
 def span(node: Any) -> Span:
     return (node.lineno, node.col_offset, node.end_lineno, node.end_col_offset)
 
@@ -146,7 +154,7 @@ def usage_of(roots: Iterable[ast.AST]) -> Usage:
     return usage
 
 
-_TELLING_VALUES = {ast.Call, ast.Name, ast.BinOp, ast.IfExp}
+_TELLING_VALUES = {ast.Call, ast.Name, ast.BinOp, ast.IfExp, ast.Tuple}
 _NOTED = {ast.If, ast.IfExp, ast.While, ast.For, ast.Return, ast.AugAssign, ast.Yield, ast.YieldFrom}
 _NOTED |= {ast.Global, ast.Nonlocal, ast.Import, ast.ImportFrom, ast.AnnAssign, ast.Try, ast.comprehension}
 
@@ -154,11 +162,11 @@ _NOTED |= {ast.Global, ast.Nonlocal, ast.Import, ast.ImportFrom, ast.AnnAssign, 
 def _note(node: Any, usage: Usage) -> None:
     kind = type(node)  # `match` would be several times slower
     if kind is ast.Assign or kind is ast.AnnAssign:
-        target, value = node.targets[0] if kind is ast.Assign else node.target, node.value
-        if type(value) in (ast.Call, ast.Name):
-            usage.assigned.setdefault(dotted(target), []).append(value)
-        elif type(value) in (ast.BinOp, ast.IfExp) and type(target) is ast.Name and _holds(value, target.id):
-            usage.counters.add((target.id,))
+        for target, value in assignments(node) if kind is ast.Assign else ((node.target, node.value),):
+            if type(value) is ast.Call or type(value) is ast.Name:
+                usage.assigned.setdefault(dotted(target), []).append(value)
+            elif type(value) in (ast.BinOp, ast.IfExp) and type(target) is ast.Name and _holds(value, target.id):
+                usage.counters.add((target.id,))
     elif kind in (ast.If, ast.IfExp, ast.While):
         usage.tests.append(node.test)
         usage.loops |= kind is ast.While

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ddplint.analysis.interpreter import attributes, containers, misuse, models
 from ddplint.analysis.interpreter.choices import each, from_condition, is_rank_number, local_part, truth
 from ddplint.analysis.interpreter.operators import is_absent
-from ddplint.analysis.interpreter.results import result
+from ddplint.analysis.interpreter.results import TIMING, result
 from ddplint.analysis.interpreter.state import MODE, Frame
 from ddplint.analysis.trace import Site
 from ddplint.analysis.unknowns import DEALT, Kind
@@ -83,7 +83,8 @@ def _range(frame: Frame, first: Value, arguments: Arguments, site: Site) -> Valu
     if bounds in ((Const(2, sample=True),), (Const(4, sample=True),)) and type(first) is Const:
         return Items(tuple(map(Const, range(first.value))))
     counter = frame.unknown(site.node)
-    if data := local_part(bounds):
+    data = local_part(bounds)
+    if data and (data.decides or data.origin != TIMING):  # not what was loaded from a folder named after the time
         return Many(counter, data.origin)
     ranked = [is_rank_number(bound) for bound in bounds]
     same_span = len(bounds) > 1 and ranked[0] and ranked[1]

@@ -20,7 +20,7 @@ def communicate(frame: Frame, method: Method, arguments: Arguments, site: Site) 
     entry = method.entry
     given = entry.unless_given and arguments.get(entry.unless_given, entry.parameters) not in (None, NONE)
     sharded = bool(entry.sharded) and (bool(given) or arguments.open or not entry.unless_given)
-    if (given and not sharded) or (sharded and frame.unit.sharding.isdisjoint(entry.sharded)) or is_destroyed(frame):
+    if (given and not sharded) or (sharded and frame.sharding.isdisjoint(entry.sharded)) or is_destroyed(frame):
         return
     operation = method.name if entry.collective == "*" else entry.collective
     act, operation = (Act.FORWARD, SHARDED_FORWARD) if operation == "forward" else (Act.COLLECTIVE, operation)

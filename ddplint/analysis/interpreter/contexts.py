@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ddplint.analysis.conditions import FALSE, Condition, any_of
 from ddplint.analysis.interpreter import attributes, calls, expressions, handlers, statements, variables
 from ddplint.analysis.interpreter.choices import options
-from ddplint.analysis.interpreter.state import Frame
+from ddplint.analysis.interpreter.state import Frame, Summary
 from ddplint.analysis.trace import COMMUNICATING, REPLICATED_FORWARD, Act, Event, Link
 from ddplint.analysis.values import Arguments, Context, Instance, Many, Value
 from ddplint.project import Class, External, Function
@@ -34,7 +34,11 @@ def with_block(frame: Frame, node: ast.With, position: int = 0) -> None:
     start = len(frame.trace)
     outer = frame.no_gradients
     frame.no_gradients |= any(type(manager) is Context and manager.mutes == "gradients" for _, manager in managers)
+    modes = dict(mode for _, manager in managers if type(manager) is Context for mode in manager.modes)
+    afterwards = {slot: frame.read(slot) or frame.unknown(slot) for slot in modes}
+    frame.writes.update(modes)
     with_block(frame, node, position + 1)
+    frame.writes.update(afterwards)
     frame.no_gradients = outer
     after, inner = frame.active, frame.splits
     skips_end = any(type(manager) is Context and not manager.cleans_up for _, manager in managers)
@@ -86,7 +90,7 @@ def special_method(frame: Frame, owner: Value, name: str, node: ast.expr) -> Val
     )
 
 
-def from_generator(events: Sequence[Event], value: Value, link: Link, cleans_up: bool) -> Context:
+def from_generator(frame: Frame, events: Sequence[Event], summary: Summary, link: Link, cleans_up: bool) -> Context:
     """Sorts a generator's events into those before its `yield` and those after."""
     yielded: Condition = FALSE
     before, after = [], []
@@ -99,7 +103,10 @@ def from_generator(events: Sequence[Event], value: Value, link: Link, cleans_up:
         late = yielded if event.act in COMMUNICATING else FALSE
         before.append(event._replace(condition=event.condition & ~late))
         after.append(event._replace(condition=event.condition & late))
-    return Context(value, tuple(before), tuple(after), cleans_up=cleans_up)
+    modes, no_gradients = summary.at_yield or ({}, False)
+    mutes = "gradients" if no_gradients and not frame.no_gradients else ""
+    restored = tuple((slot, mode) for slot, mode in modes.items() if summary.writes.get(slot) != mode)
+    return Context(summary.value, tuple(before), tuple(after), mutes, cleans_up, restored)
 
 
 def mute(frame: Frame, start: int, what: str) -> None:

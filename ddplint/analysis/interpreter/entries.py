@@ -52,7 +52,9 @@ def _run(unit: Unit, run: Run, cls: Class | None) -> Summary:
             unit.background.setdefault((owner, name), held)
     if run.cut_short:
         unit.cut_short.add(function)
-    return Summary(value, events, {}, frame.writes, set(), {}, FALSE, True, frame.complete, frame.skipped_events, 0)
+    return Summary(
+        value, events, {}, frame.writes, set(), {}, FALSE, True, frame.complete, frame.skipped_events, None, 0
+    )
 
 
 def _enter(frame: Frame, callee: Callee) -> Value:

@@ -10,7 +10,7 @@ from ddplint.analysis.conditions import FALSE, TRUE, Condition
 from ddplint.analysis.interpreter import attributes, calls, containers, contexts, misuse, variables
 from ddplint.analysis.interpreter.choices import choose, computed, from_condition, narrow, truth
 from ddplint.analysis.interpreter.operators import arithmetic, compare, unary
-from ddplint.analysis.interpreter.state import Frame
+from ddplint.analysis.interpreter.state import MODE, AtYield, Frame
 from ddplint.analysis.trace import Act, Link
 from ddplint.analysis.unknowns import Kind, Symbol
 from ddplint.analysis.values import NONE, Callee, Const, Value
@@ -107,6 +107,8 @@ def _yield(frame: Frame, node: ast.Yield | ast.YieldFrom) -> Value:
     value = evaluate(frame, node.value) if node.value else NONE
     if type(node) is ast.YieldFrom:
         value = containers.iterate(frame, value, node.value).element
+    modes = {slot: mode for slot, mode in frame.writes.items() if slot[1] == MODE}
+    frame.at_yield = AtYield(modes, frame.no_gradients)
     frame.yields.append((frame.active, value))
     frame.emit(Act.YIELD, "", Link(frame.site(node), ""))
     return frame.unknown(node)

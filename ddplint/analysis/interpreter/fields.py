@@ -123,7 +123,10 @@ def initial(frame: Frame, owner: Class | Module, name: str) -> Value | None:
         known[key] = start
         varying = any(_is_vital(frame, writer, owner, name) for writer in _writers(frame, owner, name))
         for writer in _writers(frame, owner, name):
-            if _toggles(writer) or (writer.module is not frame.unit.module and frame.unit.allowance < 0):
+            is_only_source = writer.name == "__enter__" and start is None
+            if (_toggles(writer) and not is_only_source) or (
+                writer.module is not frame.unit.module and frame.unit.allowance < 0
+            ):
                 continue
             if _is_vital(frame, writer, owner, name) or (varying and frame.unit.relevance.of(writer) & COMMUNICATES):
                 written = _left_by(frame, writer, owner, name)[0]

@@ -147,6 +147,8 @@ def _gives_values(frame: Frame, function: Function) -> bool:
         )
     if relevance.flowing_into(function, RESULT) or relevance.flowing_into(function, STORES) & RANKED:
         return True
+    if relevance.wraps_in_place(function):
+        return True
     # An exit for some ranks, and a seed, show only in the caller.
     exits = any("exit" in name[-1:] for name in function.usage.calls)
     seeds = any("seed" in part for name in function.usage.calls for part in name[-1:])
@@ -178,7 +180,7 @@ def _interest(frame: Frame, value: Value) -> int:
         case Many():
             return _VARYING if value.uneven else _interest(frame, value.element)
         case Instance(cls=Class() as cls):
-            speaks = value.site and frame.unit.classes.speaks(cls)
+            speaks = value.site and (frame.unit.classes.speaks(cls) or _knows_its_rank(frame, cls))
             held = frame.read((value, _HOLDS)) or frame.unit.background.get((value, _HOLDS))
             return (
                 _VITAL if held == _HOLDS_VITAL or frame.read((value, MODE)) else _VARYING if held or speaks else _DULL
@@ -186,6 +188,12 @@ def _interest(frame: Frame, value: Value) -> int:
         case Instance():
             return _VITAL if value.cls.name in frame.unit.relevance.active_types and value.site else _DULL
     return _VARYING if varies(frame, value) else _DULL
+
+
+def _knows_its_rank(frame: Frame, cls: Class) -> bool:
+    constructors = (frame.unit.classes.member(cls, name) for name in CONSTRUCTORS)
+    short = (method for method in constructors if isinstance(method, Function) and method.is_short)
+    return any(frame.unit.relevance.flowing_into(method, STORES) & RANKED for method in short)
 
 
 def note_held(frame: Frame, owner: Value, value: Value) -> None:

@@ -179,6 +179,10 @@ def _returned(frame: Frame, method: Method, arguments: Arguments, site: Site, fi
             return creation.duration(entry, arguments)
         case "loader":
             return _loader(frame, first, arguments.get(entry.shuffles, entry.parameters) == Const(True), site)
+        case "group" | "axis-rank" if not entry.members and not entry.on:
+            # `get_x_rank()` is the place in `get_x_group()`.
+            axis = (method.name.removesuffix("_group").removesuffix("_rank"), operands if word == "group" else ())
+            return result(frame, word, axis, site)
         case "group" if entry.members:
             return Group(site.node, _members(arguments.get(entry.members, entry.parameters)))
         case "rank" | "world-size" if entry.group and (group := collectives.group_of(entry, arguments)):

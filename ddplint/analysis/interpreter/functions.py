@@ -46,7 +46,7 @@ from ddplint.catalog.entries import Call
 from ddplint.project import Class, Function
 from ddplint.project.classes import CONSTRUCTORS
 from ddplint.project.relevance import COMMUNICATES, TIMEOUT
-from ddplint.project.syntax import dotted
+from ddplint.project.syntax import dotted, walk
 
 _MAX_VARIANTS = 4
 
@@ -61,6 +61,8 @@ def call(frame: Frame, callee: Callee, arguments: Arguments, site: Site) -> Valu
     if curiosity is None or following.is_recursive(frame, callee):
         return _skipped(frame, function, arguments, site)
     given = parameters.match(function, arguments)
+    if parameters.is_one_process(frame, given):
+        return _skipped(frame, function, arguments, site)
     bound, summary = parameters.bind(frame, callee, given, arguments), None
     if following.shares_summary(frame, function):
         summary = _summary(frame, callee, parameters.generalised(frame, function, bound), curiosity, loosely=True)
@@ -70,7 +72,11 @@ def call(frame: Frame, callee: Callee, arguments: Arguments, site: Site) -> Valu
     for name, value in summary.updated.items():
         variables.update(frame, arguments.node_of(given.get(name)), value)
     model = next((node for value, node in arguments.nodes if type(value) is Model and value.wrapper), None)
-    return _absorb(frame, function, summary, arguments, Link(site, calls.spelled(site), callee.handed_over, model))
+    value = _absorb(frame, function, summary, arguments, Link(site, calls.spelled(site), callee.handed_over, model))
+    word = frame.unit.catalog.function_stand_ins.get(function.name)
+    if word and type(value) is Symbol and not is_agreed(value) and len(function.parameters) == bool(function.receiver):
+        return result(frame, word, None, site)  # its source is out of sight
+    return value
 
 
 def _is_near_suspect(event: Event) -> bool:
@@ -144,7 +150,7 @@ def _summary(frame: Frame, callee: Callee, bound: dict[str, Value], curiosity: i
     if callee.closure is None:  # a closure also depends on the variables around it
         same = _is_alike if loosely and not watching else _is_same
         for summary in frame.unit.summaries.get(key, []) + frame.run.incomplete.get(key, []):
-            if all(same(slot, frame.read(slot), value) for slot, value in summary.reads.items()):
+            if all(same(slot, frame.shown(slot), value) for slot, value in summary.reads.items()):
                 return summary
     inner = Frame(frame.unit, frame.run, callee.function, frame)
     inner.variables, inner.closure, inner.curiosity = dict(bound), callee.closure, curiosity
@@ -203,7 +209,7 @@ def _run(frame: Frame, bound: dict[str, Value]) -> Summary:
     events = settle([e for e in frame.trace if _still_suspect(frame, e)], frame.raises, frame.unknowns, last=False)
     exits = any_of(left.condition for left in frame.exits if left.kind == "exit")
     returns = bool(results) or exits is not FALSE
-    lines = 0 if parameters.hides_data(frame, frame.function, bound) else frame.lines
+    lines = 0 if parameters.shows_less(frame, frame.function, bound) else frame.lines
     return Summary(
         value,
         events,
@@ -215,6 +221,7 @@ def _run(frame: Frame, bound: dict[str, Value]) -> Summary:
         returns,
         frame.complete,
         frame.skipped_events,
+        frame.at_yield,
         lines,
     )
 
@@ -233,7 +240,18 @@ def _yielded(frame: Frame) -> Value:
         return choose(frame, frame.yields)
     where = any_of(event.condition for event in frame.trace if event.act is Act.YIELD)
     uneven = frame.unknowns.origin(where) or (DEALT if where.varies else "")
-    return Many(frame.yields[-1][1], "" if frame.has_evened() or frame.endless else uneven)
+    return Many(frame.yields[-1][1], "" if frame.has_evened() or frame.endless or _trims(frame.function) else uneven)
+
+
+def _trims(generator: Function) -> bool:
+    """Whether its class's constructor rounds something down to a multiple, as in `n // ranks * ranks`."""
+    constructor = generator.owner.methods.get("__init__") if generator.owner else None
+    for node in walk(constructor.statements if constructor else ()):
+        match node:
+            case ast.BinOp(ast.BinOp(op=ast.FloorDiv(), right=divisor), ast.Mult(), factor):
+                if ast.dump(divisor) == ast.dump(factor):
+                    return True
+    return False
 
 
 def _absorb(frame: Frame, function: Function, summary: Summary, arguments: Arguments, link: Link) -> Value:
@@ -255,7 +273,7 @@ def _absorb(frame: Frame, function: Function, summary: Summary, arguments: Argum
     if first := next((event for event in events if event.act in COMMUNICATING), None):
         collectives.note_communication(frame, first._replace(chain=(link, *first.chain)))
     if "contextmanager" in function.decorator_names:
-        return contexts.from_generator(events, summary.value, link, function.usage.undoes)
+        return contexts.from_generator(frame, events, summary, link, function.usage.undoes)
     for event in events:
         if event.act is Act.USE:
             event = event._replace(detail=(event.detail[0], (*frame.tests, *event.detail[1])))

@@ -95,7 +95,11 @@ def _communicate(frame: Frame, model: Model, link: Link) -> None:
     gradient buckets, once; and of several forwards without gradients only the first broadcasts."""
     sharded = bool(model.wrapper and model.wrapper.forward == "sharded")
     buffers = model.syncs_buffers and any(part is None or part.has_buffers for part in parts_of(frame, model))
-    if collectives.is_destroyed(frame) or not (sharded or buffers or not frame.no_gradients):
+    if collectives.is_destroyed(frame):
+        return
+    if frame.no_gradients and not (sharded or buffers):
+        if model.wrapper and not frame.sharding.isdisjoint(model.wrapper.sharded):
+            frame.emit(Act.FORWARD, SHARDED_FORWARD, link, detail=model, group=model.group, sharded=True)
         return
     first_only = not sharded and (frame.no_gradients or not buffers)
     operation = SHARDED_FORWARD if sharded else REPLICATED_FORWARD
@@ -106,7 +110,7 @@ def _communicate(frame: Frame, model: Model, link: Link) -> None:
         detail=model,
         group=model.group,
         first_only=first_only,
-        no_gradients=frame.no_gradients and not frame.unit.sharding,
+        no_gradients=frame.no_gradients and not frame.sharding,
     )
     collectives.note_communication(frame, Event(Act.FORWARD, REPLICATED_FORWARD, TRUE, (link,)))
 

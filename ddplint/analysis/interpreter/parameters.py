@@ -30,6 +30,8 @@ from ddplint.catalog.entries import DATA_RESULTS, Hook
 from ddplint.project import Class, Function
 from ddplint.project.classes import annotation_names
 
+_RANKS = ("rank", "local-rank")
+
 
 def match(function: Function, arguments: Arguments) -> dict[str, Value]:
     """The parameters that the call gives a value."""
@@ -102,8 +104,20 @@ def _is_declared_data(frame: Frame, parameter: ast.arg) -> bool:
     return any(stand_ins.get(name[-1]) == "data" for name in annotation_names(parameter.annotation))
 
 
-def hides_data(frame: Frame, function: Function, bound: dict[str, Value]) -> bool:
-    """Whether a tensor of unknown origin is passed, so that the call shows less than the function's own run."""
+def is_one_process(frame: Frame, given: dict[str, Value]) -> bool:
+    """As in `worker(rank=0, world_size=1)`, where nobody is left to wait."""
+    words = frame.unit.catalog.parameter_stand_ins
+    passed = {words[name]: given[name] for name in given.keys() & words.keys()}
+    return passed.get("world-size") == Const(1) and Const(0) in (passed.get("rank"), passed.get("local-rank"))
+
+
+def shows_less(frame: Frame, function: Function, bound: dict[str, Value]) -> bool:
+    """Whether the function's own run tells more: the call passes a fixed rank, or a tensor of unknown origin."""
+    ranks = (
+        bound[p.arg] for p in function.parameters[:2] if frame.unit.catalog.parameter_stand_ins.get(p.arg) in _RANKS
+    )
+    if not function.is_short and any(rank in (Const(0), Const(-1)) for rank in ranks):
+        return True
     unknown = (p for p in function.parameters if type(bound[p.arg]) is Symbol and not is_agreed(bound[p.arg]))
     return any(_is_declared_data(frame, parameter) for parameter in unknown)
 

@@ -14,6 +14,7 @@ from ddplint.catalog.entries import Type
 from ddplint.project import Class
 
 DATA = "this rank's own data"
+TIMING = "timing, which differs between ranks"
 _NUMBERS = {"rank": (0, 1, 2, 3), "local-rank": (0, 1, 0, 1), "node-rank": (0, 0, 1, 1)}
 _TESTS = {"main": (0,), "local-main": (0, 2), "last": (3,)}
 _CONSTANTS: dict[str, Value] = {
@@ -57,7 +58,7 @@ def _make(frame: Frame, word: str, key: Hashable, site: Site, name: str) -> Valu
         case "loader":
             return Many(result(frame, "batch", key, site))
         case "clock":
-            return Local("timing, which differs between ranks", decides=True)
+            return Local(TIMING, decides=True)
         case "seeded":
             return Local("random numbers seeded with the rank", decides=True)
         case "group":

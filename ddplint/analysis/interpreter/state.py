@@ -14,9 +14,10 @@ from ddplint.analysis.conditions import FALSE, RANKS, TRUE, Condition
 from ddplint.analysis.observations import Divergence, Observation
 from ddplint.analysis.trace import Act, Event, Link, Site, Split
 from ddplint.analysis.unknowns import Kind, Symbol, Unknowns
-from ddplint.analysis.values import Value
+from ddplint.analysis.values import Choice, Value
 from ddplint.project import Function, Module, Project
 from ddplint.project.classes import Classes
+from ddplint.project.launch import Sharding
 from ddplint.project.relevance import Relevance
 
 Slot = tuple[Hashable, str]
@@ -31,13 +32,20 @@ DESTROYED: Slot = (None, "<group destroyed>")
 class Knowledge:
     """What all units of one project share."""
 
-    def __init__(self, project: Project, sharding: frozenset[str]) -> None:
+    def __init__(self, project: Project, sharding: Sharding) -> None:
         self.project = project
         self.reads = project.reads
         self.memo = project.memo
         self.sharding = sharding
         self.classes = Classes(project)
         self.relevance = Relevance(project, self.classes)
+
+
+class AtYield(NamedTuple):
+    """The state in which a context manager leaves its block to run."""
+
+    modes: dict[Slot, Value]
+    no_gradients: bool
 
 
 @dataclass
@@ -54,6 +62,7 @@ class Summary:
     returns: bool
     complete: bool
     skipped_events: bool
+    at_yield: AtYield | None
     lines: int  # as bits: those of its tests and calls that were reached
 
 
@@ -68,7 +77,6 @@ class Unit:
         self.catalog = knowledge.project.catalog
         self.classes = knowledge.classes
         self.relevance = knowledge.relevance
-        self.sharding = knowledge.sharding
         self.unknowns = Unknowns([word for strategy in self.catalog.strategies.values() for word in strategy.words])
         self.summaries: dict[Hashable, list[Summary]] = {}
         self.known: dict[Hashable, Any] = {}  # values that must be the same object each time
@@ -132,6 +140,7 @@ class Frame:
         self.exits: list[Exit] = []
         self.raises: list[Condition] = []
         self.yields: list[tuple[Condition, Value]] = []
+        self.at_yield: AtYield | None = None
         self.splits: tuple[Split, ...] = ()
         self.tests: list[tuple[Condition, Site]] = []  # every test met so far, kept only inside a forward
         self.trace: list[Event] = []
@@ -147,6 +156,10 @@ class Frame:
         self.skipped_events = False
         self.complete = True
         self.lines = 0
+
+    @property
+    def sharding(self) -> frozenset[str]:
+        return self.unit.knowledge.sharding.of(self.function.module.path)
 
     def has_evened(self, step: Value | None = None) -> bool:
         """Whether it may have rounded a length to a multiple of the world size, or of `step`."""
@@ -243,8 +256,16 @@ class Frame:
         if slot[0] in self.built:
             return None
         if slot not in self.reads:
-            self.reads[slot] = self.caller.read(slot) if self.caller else None
+            self.reads[slot] = self.caller.shown(slot) if self.caller else None
         return self.reads[slot]
+
+    def shown(self, slot: Slot) -> Value | None:
+        """As a callee sees it, which knows nothing of the tests that led to the call."""
+        value = self.read(slot)
+        if type(value) is Choice and self.active is not TRUE:
+            possible = [option for condition, option in value.options if condition.meets(self.active)]
+            return possible[0] if len(possible) == 1 else value
+        return value
 
 
 def line_offset(function: Function, node: Any) -> int:

@@ -13,7 +13,7 @@ from ddplint.analysis.interpreter.operators import arithmetic, compare
 from ddplint.analysis.interpreter.state import Frame
 from ddplint.analysis.unknowns import Kind, Symbol
 from ddplint.analysis.values import NONE, Arguments, Callee, Const, Local, Table, Value
-from ddplint.project.definitions import Import, Module, imported_names
+from ddplint.project.definitions import Class, Import, Module, imported_names
 from ddplint.project.relevance import CREATES, TIMEOUT
 from ddplint.project.syntax import FunctionNode, dotted
 
@@ -157,7 +157,8 @@ def _delete(frame: Frame, node: ast.Delete) -> None:
 
 def _class(frame: Frame, node: ast.ClassDef) -> None:
     if frame.function.qualname:
-        frame.variables[node.name] = frame.unknown(node)
+        cls = frame.function.module.definitions.get(node)
+        frame.variables[node.name] = cls if isinstance(cls, Class) else frame.unknown(node)
 
 
 _HANDLERS: dict[type, Callable[[Frame, Any], object]] = {

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from ddplint.analysis.timeouts.amounts import Amount, duration_parts
+from ddplint.analysis.timeouts.bindings import text_of
 from ddplint.analysis.timeouts.drop import Cause, Drop, untimed
 from ddplint.analysis.timeouts.groups import Creation, worlds, worlds_in
 from ddplint.analysis.timeouts.scope import Scope
@@ -22,14 +23,21 @@ def drops_among_siblings(scope: Scope) -> Iterator[Drop]:
         earlier = (other for other in made if other.timing != "missing" and other not in others)
         if any(scope.precedes(other.site.call, call) for other in earlier):
             continue
-        # One literal, in one branch, may be meant for that branch alone.
-        meant = [other for other in others if len(others) > 1 or not _is_literal(other) or _replaces(call, other)]
+        # One literal, in one branch, may be meant for that branch's backend alone.
+        shared = (other for other in others if not _is_literal(other) or _may_share_backend(group, other))
+        meant = others if len(others) > 1 else [*shared] or [other for other in others if _replaces(call, other)]
         if meant:
             yield _drop(scope, group, min(meant, key=lambda other: abs(other.site.call.lineno - call.lineno)))
     if scope.packed and scope.packed.arg not in scope.names and (deaf := untimed(made)):
         twins = (twin for twin in worlds_in(scope.project, scope.module) if twin.timing == "forwarded")
         if twin := next((twin for twin in twins if twin.entry is deaf.entry), None):
             yield _drop(scope, deaf, twin)
+
+
+def _may_share_backend(untimed: Creation, timed: Creation) -> bool:
+    """The timed call names NCCL, and the other one names it too or takes it from a variable."""
+    own, other = (creation.site.arguments.named.get("backend") for creation in (untimed, timed))
+    return own is not None and text_of(other) == "nccl" and text_of(own) in ("nccl", "")
 
 
 def _drop(scope: Scope, group: Creation, sibling: Creation) -> Drop:
