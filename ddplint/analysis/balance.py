@@ -88,9 +88,22 @@ def _imbalances(
             excuses = counterparts(events, mismatch, unknowns)
             explained = [*_explained(remaining, mismatch), *excuses]
             gone.update(map(id, explained))
-            if not excuses and (suspect := _suspect(mismatch, unknowns)):
+            if not excuses and not _realigns(events, mismatch) and (suspect := _suspect(mismatch, unknowns)):
                 reported.update(map(id, explained))
                 yield mismatch, suspect, explained
+
+
+def _realigns(events: list[Event], mismatch: Mismatch) -> bool:
+    """A lone no-grad forward pairs up with the others' next training forward. With unseen buffers, that is enough."""
+    if not mismatch.event.guessed:
+        return False
+    in_next_pass = (event for event in events if event.loops and not event.guessed)
+    following = mismatch.waiting or (next(in_next_pass, mismatch.event) if _is_in_loop(mismatch) else None)
+    return following is not None and following.act in (Act.FORWARD, Act.BACKWARD)
+
+
+def _is_in_loop(mismatch: Mismatch) -> bool:
+    return bool(mismatch.split and mismatch.split.loops)
 
 
 def _reblamed(events: list[Event], mismatch: Mismatch) -> Mismatch:

@@ -94,6 +94,7 @@ class Event(NamedTuple):
     sharded: bool = False  # communicates only when the job is sharded
     first_only: bool = False  # of several in a row, only the first communicates
     no_gradients: bool = False  # and nothing in the project suggests that the wrapper shards
+    guessed: bool = False  # such a forward, of a model that is only assumed to have buffers
     staggered: bool = False  # half of a barrier around a `with` block
     suspect: Any = None  # the imbalance that it causes in the callee, unless this function makes up for it
     age: int = 0  # how many callers have had the chance to

@@ -111,8 +111,13 @@ def _communicate(frame: Frame, model: Model, link: Link) -> None:
         group=model.group,
         first_only=first_only,
         no_gradients=frame.no_gradients and not frame.sharding,
+        guessed=frame.no_gradients and not (sharded or frame.sharding or _shows_buffers(frame, model)),
     )
     collectives.note_communication(frame, Event(Act.FORWARD, REPLICATED_FORWARD, TRUE, (link,)))
+
+
+def _shows_buffers(frame: Frame, model: Model) -> bool:
+    return any(part and part.has_buffers for part in parts_of(frame, model))
 
 
 def _run_module(frame: Frame, module: Value, arguments: Arguments, site: Site) -> Value:

@@ -24,7 +24,7 @@ def drops_among_siblings(scope: Scope) -> Iterator[Drop]:
         if any(scope.precedes(other.site.call, call) for other in earlier):
             continue
         # One literal, in one branch, may be meant for that branch's backend alone.
-        shared = (other for other in others if not _is_literal(other) or _may_share_backend(group, other))
+        shared = (other for other in others if not _is_literal(other) or _differs_in_launch(group, other))
         meant = others if len(others) > 1 else [*shared] or [other for other in others if _replaces(call, other)]
         if meant:
             yield _drop(scope, group, min(meant, key=lambda other: abs(other.site.call.lineno - call.lineno)))
@@ -34,10 +34,11 @@ def drops_among_siblings(scope: Scope) -> Iterator[Drop]:
             yield _drop(scope, deaf, twin)
 
 
-def _may_share_backend(untimed: Creation, timed: Creation) -> bool:
-    """The timed call names NCCL, and the other one names it too or takes it from a variable."""
-    own, other = (creation.site.arguments.named.get("backend") for creation in (untimed, timed))
-    return own is not None and text_of(other) == "nccl" and text_of(own) in ("nccl", "")
+def _differs_in_launch(untimed: Creation, timed: Creation) -> bool:
+    """Both may be for NCCL, and the untimed call has arguments of its own, as for another launcher."""
+    own, other = untimed.site.arguments.named, timed.site.arguments.named
+    backends = (text_of(own.get("backend")), text_of(other.get("backend")))
+    return backends in (("nccl", "nccl"), ("", "nccl")) and not own.keys() <= other.keys()
 
 
 def _drop(scope: Scope, group: Creation, sibling: Creation) -> Drop:
