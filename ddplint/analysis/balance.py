@@ -91,6 +91,8 @@ def _imbalances(
             if not excuses and not _realigns(events, mismatch) and (suspect := _suspect(mismatch, unknowns)):
                 reported.update(map(id, explained))
                 yield mismatch, suspect, explained
+                if pair.cause == "local" and mismatch.split and mismatch.split.is_exit:
+                    break  # what else hangs on this test follows from that exit
 
 
 def _realigns(events: list[Event], mismatch: Mismatch) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from ddplint.analysis import conditions
 from ddplint.analysis.interpreter.entries import isolated
+from ddplint.analysis.interpreter.handlers import LONE_ERROR
 from ddplint.analysis.interpreter.state import Knowledge, Unit, line_offset
 from ddplint.analysis.observations import Divergence, Observation
 from ddplint.analysis.trace import Act, Event, Site
@@ -112,7 +113,8 @@ def _can_show_a_bug(knowledge: Knowledge, function: Function) -> bool:
         return bool(own & RANKED)
     declared = (name[-1] for parameter in function.parameters for name in annotation_names(parameter.annotation))
     takes_data = any(name in catalog.annotation_stand_ins for name in declared)
-    return bool(own or any(hooks) or takes_data or relevance.is_close(function))
+    may_fail_alone = any(name[-1] == LONE_ERROR for name in function.usage.references)
+    return bool(own or any(hooks) or takes_data or may_fail_alone or relevance.is_close(function))
 
 
 def _inherited_callers(knowledge: Knowledge, cls: Class) -> Iterator[Function]:

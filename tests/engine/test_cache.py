@@ -132,3 +132,12 @@ def test_the_flags(project, split_hang):
     assert project.findings("--no-cache") == project.findings("--cache-dir", "build") == FOUND
     assert not (project.root / ".ddplint_cache").exists()
     assert (project.root / "build/CACHEDIR.TAG").exists() and not (project.root / "build/.gitignore").exists()
+
+
+def test_a_script_is_checked_again_when_sharding_comes_near(project, checked):
+    script = "from accelerate import Accelerator\na = Accelerator()\nif __name__ == '__main__' and a.is_main_process:\n"
+    launch = "distributed_type: FSDP\n"
+    project.write({"one/run.py": script + "    a.save_state('out')\n", "two/run.py": "", "two/job.yaml": launch})
+    checked()
+    project.write({"one/job.yaml": launch})
+    assert checked(findings=2) == 2

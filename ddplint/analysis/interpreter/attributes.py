@@ -139,7 +139,7 @@ def _of_instance(frame: Frame, owner: Instance, name: str, node: ast.AST, called
     if isinstance(member, Function):
         kind = frame.unit.catalog.type_stand_ins.get(_spelling(node)) if member.is_abstract else None
         value = (kind and of_type(frame, kind.name, owner, name, node)) or bind(frame, member, owner, name, node)
-        if type(value) is Symbol and value.kind is Kind.SETTING and frame.unit.classes.member(cls, "world_size"):
+        if type(value) is Symbol and frame.unit.classes.member(cls, "world_size"):
             value = _typed(frame, value, owner, cls, name, node)  # a property whose source is out of sight
     else:
         value = fields.of_instance(frame, owner, cls, name)

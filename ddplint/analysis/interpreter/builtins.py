@@ -70,8 +70,12 @@ def _conversion(convert: type) -> Handler:
     return handler
 
 
-def _first(handler: Callable[[Frame, Value, Arguments, Site], Value | None]) -> Handler:
-    return lambda frame, given, site: handler(frame, given.positional[0], given, site) if given.positional else None
+def _first(handler: Callable[[Frame, Value, Arguments, Site], Value | None], keyword: str = "") -> Handler:
+    def with_first(frame: Frame, given: Arguments, site: Site) -> Value | None:
+        first = given.positional[0] if given.positional else given.get(keyword)
+        return handler(frame, first, given, site) if first else None
+
+    return with_first
 
 
 def _length(frame: Frame, value: Value, arguments: Arguments, site: Site) -> Value:
@@ -199,14 +203,16 @@ def _setattr(frame: Frame, owner: Value, arguments: Arguments, site: Site) -> Va
 
 HANDLERS: dict[str, Handler] = {
     **{f"builtins.{convert.__name__}": _conversion(convert) for convert in (int, float, str, bool)},
-    **dict.fromkeys(("os.getenv", "os.environ.get"), _first(lambda f, name, _, site: environment(f, name, site.node))),
+    **dict.fromkeys(
+        ("os.getenv", "os.environ.get"), _first(lambda f, name, _, site: environment(f, name, site.node), "key")
+    ),
     **dict.fromkeys(("itertools.islice", "itertools.cycle"), _first(_limited)),
     **dict.fromkeys(("copy.copy", "copy.deepcopy"), _first(_copy)),
     **dict.fromkeys(("types.SimpleNamespace", "argparse.Namespace"), _namespace),
     **dict.fromkeys(("builtins.open", "os.path.join", "os.makedirs", "os.listdir", "pathlib.Path"), _needs_values),
     "builtins.len": _first(_length),
     "builtins.range": _first(_range),
-    "builtins.enumerate": _first(_enumerate),
+    "builtins.enumerate": _first(_enumerate, "iterable"),
     "builtins.zip": _first(_zip),
     "builtins.next": _first(_next),
     "builtins.isinstance": _first(_isinstance),

@@ -11,6 +11,7 @@ from ddplint.analysis.trace import COMMUNICATING, Split
 from ddplint.analysis.unknowns import Kind
 from ddplint.project.syntax import dotted
 
+LONE_ERROR = "OutOfMemoryError"  # strikes one rank at a time, whatever the block is seen to work on
 # These come from the installation, the arguments or the user, which all ranks share.
 _SHARED_CAUSES = {"ImportError", "ModuleNotFoundError", "NotImplementedError", "AttributeError", "TypeError"}
 _SHARED_CAUSES |= {"KeyboardInterrupt", "SystemExit", "StopIteration", "NameError"}
@@ -38,8 +39,7 @@ def try_block(frame: Frame, node: ast.Try) -> None:
 
 def _with_handlers(frame: Frame, node: ast.Try, handlers: list[ast.ExceptHandler]) -> None:
     before, exits, raises, gone = frame.active, len(frame.exits), len(frame.raises), frame.gone
-    # Memory runs out on one rank at a time, whatever the block is seen to work on.
-    by_memory = any(dotted(handler.type)[-1:] == ("OutOfMemoryError",) for handler in handlers)
+    by_memory = any(dotted(handler.type)[-1:] == (LONE_ERROR,) for handler in handlers)
     outer_touch, frame.touched_data = frame.touched_data, len(frame.trace) if by_memory else None
     frame.handlers += 1
     statements.execute(frame, node.body)
