@@ -71,6 +71,8 @@ def curiosity(frame: Frame, callee: Callee, arguments: Arguments) -> int | None:
         return None
     carried = max((_interest(frame, value) for value in arguments.values), default=_DULL)
     matters = callee.closure or callee.handed_over or function is frame.run.entry or _matters(frame, function, carried)
+    if callee.handed_over and needs_events(frame):
+        return 0  # as in `run_on_main(prepare)`: it stands for the guarded block itself
     if matters and (frame.unit.relevance.of(function) & EFFECTS or any(type(v) is Model for v in arguments.values)):
         return 0
     if (
