@@ -19,7 +19,7 @@ from ddplint.engine.job import Job, Outcome
 from ddplint.engine.unit import check_file
 from ddplint.finding import Finding, Location
 from ddplint.project import Project
-from ddplint.project.launch import sharding_strategies
+from ddplint.project.launch import find_sharding
 from ddplint.source.files import is_launch_file
 from plants.files import Plant
 from plants.kinds import FLAG, TIMEOUT, UNWRAP
@@ -33,7 +33,7 @@ class Detector:
         self._texts = {str(path): path.read_text(encoding="utf-8") for path in package.files()}
         self._job = Job(str(package.root), tuple(self._texts), frozenset(self._texts), catalog)
         launch_files = sorted(filter(is_launch_file, map(str, package.root.rglob("*.*"))))
-        self._sharding = sharding_strategies(self._project({}), launch_files, None)
+        self._sharding = find_sharding(self._project({}), launch_files, None)
         self._unbroken = cache(partial(check_file, Knowledge(self._project({}), self._sharding)))
 
     def check(self, plant: Plant) -> Outcome:
