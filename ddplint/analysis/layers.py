@@ -25,6 +25,9 @@ def parts(project: Project, classes: Classes, model: Value) -> Iterator[Type | N
         yield from _of_function(project, classes, model.made_by, set())
     elif type(model) is not Instance:
         yield None
+        if type(model) is Symbol and model.made_by:  # what else the factory builds may be only one of its choices
+            built = _of_function(project, classes, model.made_by, set()) if model.made_by.is_short else ()
+            yield from (part for part in built if part and not part.sync_in_training)
     elif isinstance(model.cls, Class):
         yield from _of_class(project, classes, model.cls, set())
     elif model.cls.has_parameters or model.cls.has_buffers or not model.cls.holds_layers:

@@ -14,7 +14,7 @@ from ddplint.analysis.observations import Divergence, Observation
 from ddplint.analysis.trace import Act, Event, Site
 from ddplint.project import Class, Function, Module
 from ddplint.project.classes import annotation_names
-from ddplint.project.relevance import COMMUNICATES, EVERYTHING, RANKED, TIMEOUT
+from ddplint.project.relevance import COMMUNICATES, EVERYTHING, OBJECT, RANKED, TIMEOUT
 from ddplint.project.slices import TESTS
 from ddplint.project.syntax import dotted, walk
 
@@ -92,7 +92,8 @@ def _entry_points(knowledge: Knowledge, module: Module, own: list[Function]) -> 
     yield from ((function, function.owner) for function in own)
     for cls in module.definitions.values():
         if isinstance(cls, Class):
-            yield from ((method, cls) for method in _inherited_callers(knowledge, cls))
+            inherited = (*_inherited_callers(knowledge, cls), *_mixed_in_guards(knowledge, cls))
+            yield from ((method, cls) for method in dict.fromkeys(inherited))
 
 
 def _can_show_a_bug(knowledge: Knowledge, function: Function) -> bool:
@@ -126,6 +127,20 @@ def _inherited_callers(knowledge: Knowledge, cls: Class) -> Iterator[Function]:
         for method in base.methods.values() if isinstance(base, Class) and base is not cls else ():
             uses = not names.isdisjoint(method.own_calls)
             if uses and classes.member(cls, method.name) is method and relevance.flowing_into(method, TESTS) & RANKED:
+                yield method
+
+
+def _mixed_in_guards(knowledge: Knowledge, cls: Class) -> Iterator[Function]:
+    """Methods of mixins that test an attribute which only this class assigns, and which may tell the rank."""
+    relevance, classes = knowledge.relevance, knowledge.classes
+    mixins = (base for base in classes.ancestry(cls) if isinstance(base, Class) and "__init__" not in base.methods)
+    for mixin in (base for base in mixins if base is not cls):
+        for method in mixin.methods.values():
+            foreign = (
+                name for name in method.tested_attributes & cls.writers.keys() if not classes.writers(mixin, name)
+            )
+            flows = (relevance.flowing_into(w, (w.receiver or "", name)) for name in foreign for w in cls.writers[name])
+            if any(traits & (RANKED | OBJECT) for traits in flows) and classes.member(cls, method.name) is method:
                 yield method
 
 

@@ -95,6 +95,7 @@ class Table:
 
     items: tuple[tuple[Hashable, Value], ...]
     open: bool = False
+    uneven: str = ""  # why its keys differ between ranks
 
 
 @dataclass(unsafe_hash=True, slots=True)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ddplint.catalog.entries import Call, Type, Value
-from ddplint.project.definitions import Class, External, Function
+from ddplint.project.definitions import Class, External, Function, Module
 from ddplint.project.project import Project
 from ddplint.project.reads import tracked
 from ddplint.project.syntax import dotted
@@ -18,6 +18,7 @@ Member = Function | Call | Value | Class
 """A method, a catalog entry, or the class in whose body the name is assigned."""
 
 CONSTRUCTORS = ("__init__", "__post_init__")
+_WRAPPER_LINES = 10
 
 
 class Classes:
@@ -98,12 +99,15 @@ class Classes:
 
     @tracked(False)
     def speaks(self, cls: Class) -> bool:
-        """A quick guess at whether a method communicates, from the names that the class's own code calls."""
+        """A quick guess at whether a method communicates, from the names that its code and its short helpers call."""
         return any(self._calls_operation(base) for base in self.ancestry(cls) if isinstance(base, Class))
 
     @tracked()
     def _calls_operation(self, cls: Class) -> bool:
-        called = {name[-1] for method in cls.methods.values() for name in method.usage.calls if name}
+        calls = {name for method in cls.methods.values() for name in method.usage.calls if name}
+        callees = (self._project.resolve(cls.scope, name) for name in sorted(calls) if name[0] in cls.module.names)
+        wrappers = (callee for callee in callees if isinstance(callee, Function) and callee.length <= _WRAPPER_LINES)
+        called = {name[-1] for name in calls.union(*(wrapper.usage.calls for wrapper in wrappers)) if name}
         return bool(self._operations.search(" ".join(called)))
 
     def annotated(self, scope: Function, annotation: ast.expr | None) -> Class | Type | None:
@@ -132,10 +136,13 @@ class Classes:
         if isinstance(value, ast.Name):
             return self.of_variable(scope, value.id)
         if not isinstance(value, ast.Call):
-            return None
+            kept = scope.usage.assigned.get(dotted(value), [None])[-1] if type(value) is ast.Attribute else None
+            return self.constructed(scope, kept) if type(kept) is ast.Call else None
         if dotted(value.func) == (scope.receiver,) and "classmethod" in scope.decorator_names:
             return scope.owner
         callee, rest = self._project.resolve_prefix(scope, dotted(value.func))
+        if len(rest) == 2 and rest[0] == scope.receiver:
+            callee, rest = scope.owner, rest[1:]
         if rest:
             factory = self.member(callee, rest[0]) if isinstance(callee, Class) and len(rest) == 1 else None
             made = self.returned_by(factory) if isinstance(factory, Function) else None
@@ -147,7 +154,14 @@ class Classes:
     def of_variable(self, scope: Function, name: str) -> Class | Type | None:
         assigned = scope.usage.assigned.get((name,), [None])[-1]
         made = self.constructed(scope, assigned) if type(assigned) is ast.Call else None
+        if made is None and assigned is None and name not in scope.locals:
+            made = self._of_global(scope.module, name)
         return made or (self.annotated(scope, scope.annotations[name]) if name in scope.annotations else None)
+
+    @tracked()
+    def _of_global(self, module: Module, name: str) -> Class | Type | None:
+        makers = (maker for maker in (*module.writers.get(name, ()), module.body) if (name,) in maker.usage.assigned)
+        return next(filter(None, (self.of_variable(maker, name) for maker in makers)), None)
 
     @tracked()
     def of_attribute(self, cls: Class, attribute: str) -> Class | Type | None:
@@ -161,10 +175,11 @@ class Classes:
             return self.annotated(holder.module.body, field.annotation)
         return None
 
-    def namesake(self, variable: str, method: str, near: str) -> Class | None:
-        """The project's class that `variable` spells in snake case, if it has the method and no rival is as near."""
+    def namesake(self, variable: str, method: str, near: str, called: bool) -> Class | None:
+        """The project's class that `variable` spells in snake case, if it has the member and no rival is as near."""
         found = self._project.classes_named(variable.title().replace("_", ""))
-        return self._nearest_with(found, method, near) if found else None
+        cls = self._nearest_with(found, method, near) if found else None
+        return cls if cls and (called or getattr(self.member(cls, method), "is_property", False)) else None
 
     @tracked()
     def _nearest_with(self, classes: tuple[Class, ...], method: str, near: str) -> Class | None:

@@ -130,6 +130,17 @@ class Function:
         return usage_of([*self.statements, *self.decorators])
 
     @cached_property
+    def makes_closure(self) -> bool:
+        inner = {node.name for node in self.statements if isinstance(node, FunctionNode)}
+        return any(type(value) is ast.Lambda or getattr(value, "id", "") in inner for value in self.usage.returns)
+
+    @cached_property
+    def tested_attributes(self) -> set[str]:
+        """Those of `self`."""
+        tested = usage_of(self.usage.tests).references
+        return {name[1] for name in tested if len(name) > 1 and name[0] == self.receiver}
+
+    @cached_property
     def own_calls(self) -> set[str]:
         """The members of `self` that it calls."""
         return {name[1] for name in self.usage.calls if len(name) == 2 and name[0] == self.receiver}
@@ -210,10 +221,8 @@ class Module:
         self.definitions: dict[ast.AST, Function | Class] = {}
         for statement, nested in statements(tree.body):
             self._bind(statement, nested)
-        for function in list(self.functions())[1:] if _INNER_CLASS.search(source.text) else ():
-            for node, _ in statements(function.node.body if isinstance(function.node, FunctionNode) else ()):
-                if isinstance(node, ast.ClassDef):
-                    self.definitions[node] = Class(self, node, f"{function.qualname}.{node.name}", function)
+        if _INNER_CLASS.search(source.text):
+            self._add_inner_classes()
 
     @cached_property
     def is_test(self) -> bool:
@@ -239,6 +248,14 @@ class Module:
                 if (name,) in function.usage.stores and name not in function.locals:
                     writers.setdefault(name, []).append(function)
         return writers
+
+    def _add_inner_classes(self) -> None:
+        holders: list[Class | Function] = [cls for cls in self.definitions.values() if isinstance(cls, Class)]
+        for outer in holders + list(self.functions())[1:]:
+            for node, _ in statements(outer.node.body if isinstance(outer.node.body, list) else ()):
+                if isinstance(node, ast.ClassDef):
+                    scope = outer if isinstance(outer, Function) else self.body
+                    self.definitions[node] = Class(self, node, f"{outer.qualname}.{node.name}", scope)
 
     def _bind(self, node: ast.stmt, nested: bool) -> None:
         match node:

@@ -34,10 +34,12 @@ def targets(project: Project, classes: Classes, scope: Function, name: Dotted, c
         yield entry or (catalog.function_stand_ins if called else catalog.attribute_stand_ins).get(name[-1])
         yield catalog.classes.get(head.name)
         return
+    if called and name == (scope.receiver,) and "classmethod" in scope.decorator_names:
+        head, rest = scope.owner, ()
     if isinstance(head, Class):
         members = rest[:1] or (("__init__", "__post_init__", "__enter__", "__exit__") if called else ())
         yield from (classes.member(head, member) for member in members)
-        yield SPEAKER if called and not rest and classes.speaks(head) else None
+        yield SPEAKER if (called or not scope.qualname) and not rest and classes.speaks(head) else None
         return
     if isinstance(head, Global) and len(head.values) == 1 and isinstance(text := head.values[0], ast.Constant):
         variable = catalog.variables.get(str(text.value))  # the name of an environment variable
@@ -47,6 +49,8 @@ def targets(project: Project, classes: Classes, scope: Function, name: Dotted, c
         if isinstance(head, Function) and not rest:
             return
     if len(name) == 1:
+        if called and isinstance(held := classes.of_variable(scope, name[0]), Class):
+            yield classes.member(held, "__call__") or classes.member(held, "forward")
         yield catalog.parameter_stand_ins.get(name[0]) if any(p.arg == name[0] for p in scope.parameters) else None
         return
     if scope.owner and name[0] in (scope.receiver, "super"):
@@ -70,12 +74,16 @@ def _of_attribute(
         holder = classes.constructed(head.module.body, head.values[-1])
     elif len(name) == 2 and owner:
         holder = classes.of_variable(scope, owner)
+    elif len(name) == 2 and name in scope.usage.roots:
+        holder = classes.constructed(scope, scope.usage.roots[name])
+    elif len(name) == 3 and isinstance(outer := classes.of_variable(scope, name[0]), Class):
+        holder = classes.of_attribute(outer, owner)
     if len(name) == 2 and called and scope.owner and owner == scope.receiver:
         held = classes.of_attribute(scope.owner, last)
         if isinstance(held, Class):
             yield classes.member(held, "__call__") or classes.member(held, "forward")
-    if holder is None and called and owner:
-        holder = classes.namesake(owner, last, scope.module.path)
+    if holder is None and owner:
+        holder = classes.namesake(owner, last, scope.module.path, called)
     if isinstance(holder, Class):
         yield classes.member(holder, last)
         yield from (Field(writer, last) for writer in classes.writers(holder, last))

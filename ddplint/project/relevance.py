@@ -113,9 +113,11 @@ class Relevance:
             found: dict[Dotted, list[Target]] = {}
             idle = scope.locals.difference(scope.imports, self._catalog.parameter_stand_ins, self._rank_attributes)
             for name in usage.references:
-                if len(name) == 1 and name[0] in idle:
+                if len(name) == 1 and name[0] in idle and name not in usage.calls:
                     continue
-                is_own = name[0] in scope.locals or name[0] in scope.imports or name[0] in ("super", *usage.declared)
+                is_own = (
+                    name[0] in scope.locals or name[0] in scope.imports or name[0] in ("", "super", *usage.declared)
+                )
                 lookup = self._named if is_own else self._named_in_module
                 if targets := lookup(scope if is_own else scope.module.body, name, name in usage.calls):
                     found[name] = targets

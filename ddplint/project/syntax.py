@@ -104,6 +104,7 @@ class Usage:
     stores: set[Dotted] = field(default_factory=set)
     counters: set[Dotted] = field(default_factory=set)  # targets of `+=` and the like
     assigned: dict[Dotted, list[ast.Call | ast.Name]] = field(default_factory=dict)  # as in `a.b = c()`
+    roots: dict[Dotted, ast.Call] = field(default_factory=dict)  # the call at which a name starts, as in `a().b`
     tests: list[ast.expr] = field(default_factory=list)
     strings: set[str] = field(default_factory=set)  # those spelled like environment variables
     temporaries: set[str] = field(default_factory=set)  # the variables of comprehensions
@@ -127,11 +128,13 @@ def usage_of(roots: Iterable[ast.AST]) -> Usage:
             if type(node.value) is str and node.value.isupper():
                 usage.strings.add(node.value)
         elif kind is ast.Attribute:
-            (usage.references if type(node.ctx) is ast.Load else usage.stores).add(dotted(node))
+            (usage.references if type(node.ctx) is ast.Load else usage.stores).add(name := dotted(node))
             while type(node) is ast.Attribute:
                 node = node.value
             if type(node) is not ast.Name:
                 stack.append(node)
+                if type(node) is ast.Call:
+                    usage.roots[name] = node
         elif kind is ast.Call:
             usage.calls.add(name := dotted(node.func))
             if name and name[0] not in ("", "super"):

@@ -10,7 +10,6 @@ from .harness import IMPORTS, MODEL_IMPORTS, NOTE, lint, marks, programs
 PROGRAMS = list(programs("programs", IMPORTS + MODEL_IMPORTS))
 KNOWN_MISSES = {
     "guards: an evaluator from a registry gathers": "a class taken from a registry is unknown",
-    "modes: a fresh model is in train mode": "another method may have switched an attribute's mode",
 }
 
 

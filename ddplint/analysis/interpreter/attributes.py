@@ -182,8 +182,8 @@ def _of_unknown(frame: Frame, owner: Value, name: str, node: ast.AST, called: bo
 def _by_likely_class(frame: Frame, owner: Symbol, name: str, node: ast.AST, called: bool) -> Value | None:
     classes, spelled = frame.unit.classes, _spelling(node) or owner.name
     cls = classes.returned_by(owner.made_by) if owner.made_by else None
-    if cls is None and called and spelled:
-        cls = classes.namesake(spelled, name, frame.function.module.path)
+    if cls is None and spelled:
+        cls = classes.namesake(spelled, name, frame.function.module.path, called)
     if isinstance(cls, Class):
         return _of_instance(frame, instance_of(frame, cls), name, node, called)
     stand_ins = frame.unit.catalog.type_stand_ins

@@ -6,8 +6,8 @@ import ast
 from collections.abc import Callable
 from dataclasses import replace
 
-from ddplint.analysis.interpreter import attributes, containers, misuse, models
-from ddplint.analysis.interpreter.choices import each, from_condition, is_rank_number, local_part, truth
+from ddplint.analysis.interpreter import attributes, calls, containers, misuse, models
+from ddplint.analysis.interpreter.choices import choose, each, from_condition, is_rank_number, local_part, truth
 from ddplint.analysis.interpreter.operators import is_absent
 from ddplint.analysis.interpreter.results import TIMING, result
 from ddplint.analysis.interpreter.state import MODE, Frame
@@ -109,8 +109,12 @@ def _zip(frame: Frame, first: Value, arguments: Arguments, site: Site) -> Value:
 
 
 def _next(frame: Frame, first: Value, arguments: Arguments, site: Site) -> Value:
-    element = containers.iterate(frame, first, site.node).element
-    return replace(element, whole=False) if type(element) is Local else element
+    source = containers.iterate(frame, first, site.node)
+    element = replace(source.element, whole=False) if type(source.element) is Local else source.element
+    if not source.uneven or len(arguments.positional) < 2:
+        return element
+    ends = frame.unknowns.test(site.node, Kind.LOCAL, source.uneven)
+    return choose(frame, ((ends, arguments.positional[1]), (~ends, element)))
 
 
 def _limited(frame: Frame, first: Value, arguments: Arguments, site: Site) -> Value:
@@ -188,6 +192,12 @@ def _dictionary(frame: Frame, arguments: Arguments, site: Site) -> Value | None:
     return None if arguments.positional else Table(arguments.keywords, arguments.open)
 
 
+def _tally(frame: Frame, arguments: Arguments, site: Site) -> Value | None:
+    """A `Counter` or `defaultdict` that starts empty."""
+    is_empty = len(arguments.values) <= (calls.spelled(site) != "Counter")
+    return Table(()) if is_empty else None
+
+
 def _namespace(frame: Frame, arguments: Arguments, site: Site) -> Value:
     namespace = frame.unknown(site.node)
     frame.writes.update(((namespace, name), value) for name, value in arguments.keywords)
@@ -210,6 +220,7 @@ HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(("copy.copy", "copy.deepcopy"), _first(_copy)),
     **dict.fromkeys(("types.SimpleNamespace", "argparse.Namespace"), _namespace),
     **dict.fromkeys(("builtins.open", "os.path.join", "os.makedirs", "os.listdir", "pathlib.Path"), _needs_values),
+    **dict.fromkeys(("collections.Counter", "collections.defaultdict"), _tally),
     "builtins.len": _first(_length),
     "builtins.range": _first(_range),
     "builtins.enumerate": _first(_enumerate, "iterable"),

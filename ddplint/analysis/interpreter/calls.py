@@ -9,6 +9,7 @@ from ddplint.analysis.interpreter import (
     attributes,
     builtins,
     containers,
+    contexts,
     decorators,
     expressions,
     frameworks,
@@ -61,6 +62,8 @@ def call(frame: Frame, node: ast.Call) -> Value:
         if node.func.attr in ("fill_", "add_", "copy_") and isinstance(owner, Symbol | Const) and arguments.positional:
             variables.update(frame, node.func.value, arguments.positional[0])
             return owner
+        if node.func.attr == "enter_context" and arguments.positional:
+            contexts.enter_on_stack(frame, arguments.positional[0])
         callee = attributes.get(frame, owner, node.func.attr, node.func, called=True)
     sent = len(frame.trace)
     value = apply(frame, misuse.used(frame, callee, node.func, "pass"), arguments, site)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from ddplint.analysis.conditions import TRUE, any_of
@@ -33,11 +33,13 @@ from ddplint.analysis.values import (
     Local,
     Many,
     Model,
+    Partial,
     Table,
     Truth,
     Value,
 )
 from ddplint.project import Class, Function
+from ddplint.project.syntax import walk
 
 _MAX_ITEMS = 32
 _GROWING = ("append", "extend", "add", "insert", "appendleft", "update", "setdefault")
@@ -84,6 +86,8 @@ def item(frame: Frame, owner: Value, index: Value, node: ast.AST) -> Value:
                 return owner.items[index.value]
         case Table() if type(index) is Const:
             return dict(owner.items).get(index.value) or frame.unknown((owner, index))
+        case Table() if not owner.open and (one := _any_callable(frame, [held for _, held in owner.items], node)):
+            return one
         case Const() | Truth() if index == Const(0) and not isinstance(getattr(owner, "value", 0), str | None):
             return owner  # a tensor of one value
         case Many():
@@ -120,9 +124,15 @@ def store(frame: Frame, target: ast.Subscript, value: Value) -> None:
     owner, index = expressions.evaluate(frame, target.value), expressions.evaluate(frame, target.slice)
     owner = misuse.used(frame, owner, target.value, "index")
     position = index.value if type(index) is Const else None
-    if type(owner) is Table:
+    if type(owner) is Table and (uneven := _new_key_differs(frame, owner, index, target)):
+        # One table for all paths: what counts from here on is only that the keys differ.
+        before, frame.active = frame.active, TRUE
+        variables.update(frame, target.value, replace(owner, open=True, uneven=uneven))
+        frame.active = before
+    elif type(owner) is Table:
         entries = {**dict(owner.items), position: value} if type(index) is Const else dict(owner.items)
-        variables.update(frame, target.value, Table(tuple(entries.items()), owner.open or type(index) is not Const))
+        is_open = owner.open or type(index) is not Const
+        variables.update(frame, target.value, Table(tuple(entries.items()), is_open, owner.uneven))
     elif type(owner) is Items and type(position) is int and 0 <= position < len(owner.items):
         variables.update(
             frame, target.value, Items((*owner.items[:position], value, *owner.items[position + 1 :]), True)
@@ -133,6 +143,20 @@ def store(frame: Frame, target: ast.Subscript, value: Value) -> None:
         variables.update(frame, target.value, frame.unknown(target) if type(owner) is Items else value)
 
 
+def _new_key_differs(frame: Frame, table: Table, key: Value, target: ast.Subscript) -> str:
+    """Why only some ranks get the key: it is a number from their data, or is only stored under a test of that."""
+    if table.open:
+        return table.uneven
+    if type(key) is Local:
+        return key.origin if key.decides else ""
+    if type(key) is not Const or key.value in dict(table.items):
+        return ""
+    guards = (split.condition for split in frame.splits if split.kind == "guard")
+    origin = next(filter(None, map(frame.unknowns.origin, guards)), "")
+    spellings = (node for node in walk(frame.function.statements) if getattr(node, "value", None) == key.value)
+    return origin if origin and all(node is target.slice for node in spellings) else ""
+
+
 def method(frame: Frame, owner: Items | Table | Many, node: ast.Attribute, arguments: Arguments) -> Value | None:
     """A method of a built-in container; None if it is not one that is modelled."""
     name, first = node.attr, arguments.positional[0] if arguments.positional else NONE
@@ -141,9 +165,11 @@ def method(frame: Frame, owner: Items | Table | Many, node: ast.Attribute, argum
         if name != "get":
             variables.update(frame, node.value, without(owner, first) if name == "pop" else replace(owner, open=True))
         return found or frame.unknown(node)
+    if type(owner) is Table and name == "keys":
+        return Many(frame.unknown(node), owner.uneven)
     if type(owner) is Table and name in ("values", "items"):
-        element = computed(frame, node, (owner,))
-        return Many(element if name == "values" else Items((frame.unknown(node), element)))
+        element = _any_callable(frame, [held for _, held in owner.items], node) or computed(frame, node, (owner,))
+        return Many(element if name == "values" else Items((frame.unknown(node), element)), owner.uneven)
     if name in _GROWING + _SHRINKING:
         variables.update(frame, node.value, _changed(frame, owner, node, arguments))
         return computed(frame, node, (owner,))
@@ -164,6 +190,8 @@ def _changed(frame: Frame, owner: Items | Table | Many, node: ast.Attribute, arg
     if type(owner) is Items and node.attr == "append" and not frame.loops and not frame.active.varies:
         return Items((*owner.items, *arguments.positional)[:_MAX_ITEMS], mutable=True)
     uneven = frame.unknowns.origin(frame.active) or (owner.uneven if type(owner) is Many else "")
+    if node.attr == "extend" and arguments.positional and type(arguments.positional[0]) in (Many, Local):
+        uneven = uneven or iterate(frame, arguments.positional[0], node).uneven
     return Many(computed(frame, node, arguments.values), uneven)
 
 
@@ -197,14 +225,14 @@ def iterate(frame: Frame, value: Value, node: ast.expr) -> Many:
             return Many(choose(frame, elements), uneven_in_all(parts))
         case Items() if value.items:
             models = [item for item in value.items if type(item) is Model or varies(frame, item)]
-            if all(isinstance(item, Instance | Callee) for item in value.items):
-                turns = [frame.unknowns.test((node, position), Kind.COMPUTED) for position in range(len(value.items))]
-                return Many(
-                    choose(frame, [(turn & ~any_of(turns[:i]), value.items[i]) for i, turn in enumerate(turns)])
-                )
+            if one := _any_callable(frame, value.items, node):
+                return Many(one)
             return Many(models[0] if len(models) == len(value.items) else computed(frame, node, value.items))
+        case Table() if value.uneven:
+            return Many(frame.unknown(node), value.uneven)
         case Local():
-            return Many(derived(frame, iterate, value, batch=value.batch), value.origin if value.ragged else "")
+            each_one = derived(frame, iterate, value, batch=value.batch, decides=value.decides)
+            return Many(each_one, value.origin if value.ragged else "")
         case Model():  # a prepared loader gives every rank as many batches
             return Many(
                 result(frame, "batch", node, frame.site(node)), shuffled=getattr(value.inner, "shuffled", False)
@@ -217,6 +245,14 @@ def iterate(frame: Frame, value: Value, node: ast.expr) -> Many:
         case Instance() if not isinstance(value.cls, Class) and value.cls.module:
             return Many(value)
     return Many(computed(frame, (iterate, node), (value,) if is_agreed(value) else ()))
+
+
+def _any_callable(frame: Frame, held: Sequence[Value], node: ast.AST) -> Value | None:
+    """One of the objects, functions or classes that a container holds, if it holds nothing else."""
+    if not held or not all(isinstance(one, Instance | Callee | Partial | Class) for one in held):
+        return None
+    turns = [frame.unknowns.test((node, position), Kind.COMPUTED) for position in range(len(held))]
+    return choose(frame, [(turn & ~any_of(turns[:i]), held[i]) for i, turn in enumerate(turns)])
 
 
 def uneven_in_all(parts: list[Many]) -> str:

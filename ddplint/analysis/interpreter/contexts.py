@@ -37,7 +37,9 @@ def with_block(frame: Frame, node: ast.With, position: int = 0) -> None:
     modes = dict(mode for _, manager in managers if type(manager) is Context for mode in manager.modes)
     afterwards = {slot: frame.read(slot) or frame.unknown(slot) for slot in modes}
     frame.writes.update(modes)
+    muted, frame.mutes = frame.mutes, (*frame.mutes, *_mutes_of(managers))
     with_block(frame, node, position + 1)
+    mutes, frame.mutes = frame.mutes[len(muted) :], muted
     frame.writes.update(afterwards)
     frame.no_gradients = outer
     after, inner = frame.active, frame.splits
@@ -45,13 +47,23 @@ def with_block(frame: Frame, node: ast.With, position: int = 0) -> None:
     leaving = [left.condition for left in frame.exits[exits:] if not (skips_end and left.kind == "exit")]
     raised = after is FALSE and len(frame.exits) == exits
     frame.active, frame.splits = before if raised else (after | any_of(leaving)) & before, splits
-    for _, manager in managers:
-        if type(manager) is Context and manager.mutes and (manager.mutes != "gradient-sync" or len(managers) == 1):
-            mute(frame, start, manager.mutes)
+    for what in mutes:
+        mute(frame, start, what)
     for condition, manager in managers:
         with frame.under(condition, item.context_expr):
             _leave(frame, manager, item.context_expr)
     frame.active, frame.splits = after, inner
+
+
+def _mutes_of(managers: Sequence[tuple[Condition, Value]]) -> list[str]:
+    """Gradients still sync on some steps if another manager may be chosen."""
+    mutes = (manager.mutes for _, manager in managers if type(manager) is Context and manager.mutes)
+    return [what for what in mutes if what != "gradient-sync" or len(managers) == 1]
+
+
+def enter_on_stack(frame: Frame, manager: Value) -> None:
+    """`ExitStack.enter_context`: what the manager silences holds for the enclosing `with` block."""
+    frame.mutes = (*frame.mutes, *(what for what in _mutes_of(options(manager)) if what != "gradient-sync"))
 
 
 def _as_try(frame: Frame, node: ast.With, position: int) -> ast.Try:
@@ -90,7 +102,7 @@ def special_method(frame: Frame, owner: Value, name: str, node: ast.expr) -> Val
     )
 
 
-def from_generator(frame: Frame, events: Sequence[Event], summary: Summary, link: Link, cleans_up: bool) -> Context:
+def from_generator(events: Sequence[Event], summary: Summary, link: Link, cleans_up: bool) -> Context:
     """Sorts a generator's events into those before its `yield` and those after."""
     yielded: Condition = FALSE
     before, after = [], []
@@ -103,8 +115,8 @@ def from_generator(frame: Frame, events: Sequence[Event], summary: Summary, link
         late = yielded if event.act in COMMUNICATING else FALSE
         before.append(event._replace(condition=event.condition & ~late))
         after.append(event._replace(condition=event.condition & late))
-    modes, no_gradients = summary.at_yield or ({}, False)
-    mutes = "gradients" if no_gradients and not frame.no_gradients else ""
+    modes, inside = summary.at_yield or ({}, ())
+    mutes = next((what for what in ("uneven-steps", "gradient-sync", "gradients") if what in inside), "")
     restored = tuple((slot, mode) for slot, mode in modes.items() if summary.writes.get(slot) != mode)
     return Context(summary.value, tuple(before), tuple(after), mutes, cleans_up, restored)
 

@@ -13,6 +13,7 @@ from ddplint.analysis.trace import Site
 from ddplint.analysis.values import NONE, Arguments, Callee, Choice, Context, Decorated, Instance, Method, Value
 from ddplint.catalog.entries import Call
 from ddplint.project import External, Function
+from ddplint.project.syntax import usage_of
 
 _TRANSPARENT = {"staticmethod", "classmethod", "property", "abstractmethod", "override", "contextmanager", "wraps"}
 _NO_GRADIENTS = Call((), mutes="gradients")
@@ -38,7 +39,7 @@ def _decorate(frame: Frame, bare: Callee) -> Value:
     for node in reversed(bare.function.decorators):
         site = Site(bare.function, node)
         defined = frame.unit.project.resolve(scope.function, node.func if isinstance(node, ast.Call) else node)
-        if isinstance(defined, Function) and not frame.unit.relevance.of(defined):
+        if isinstance(defined, Function) and not (frame.unit.relevance.of(defined) or _may_guard(defined)):
             continue
         decorator = expressions.evaluate(scope, node)
         if type(decorator) is External and (entry := frame.unit.catalog.functions.get(decorator.name)):
@@ -52,6 +53,11 @@ def _decorate(frame: Frame, bare: Callee) -> Value:
             made = calls.apply(scope, decorator, Arguments((given,)), site)
             value = made if isinstance(made, Callee | Decorated | Choice) else value
     return value
+
+
+def _may_guard(decorator: Function) -> bool:
+    """Whether it is short and tests an attribute of an attribute, as in `self.job.leads`, which may well be a rank."""
+    return decorator.is_short and any(len(name) > 2 for name in usage_of(decorator.usage.tests).references)
 
 
 def decorated(value: Value, entry: Call, site: Site) -> Value:

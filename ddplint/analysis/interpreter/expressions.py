@@ -108,7 +108,7 @@ def _yield(frame: Frame, node: ast.Yield | ast.YieldFrom) -> Value:
     if type(node) is ast.YieldFrom:
         value = containers.iterate(frame, value, node.value).element
     modes = {slot: mode for slot, mode in frame.writes.items() if slot[1] == MODE}
-    frame.at_yield = AtYield(modes, frame.no_gradients)
+    frame.at_yield = AtYield(modes, frame.mutes)
     frame.yields.append((frame.active, value))
     frame.emit(Act.YIELD, "", Link(frame.site(node), ""))
     return frame.unknown(node)

@@ -16,6 +16,8 @@ from ddplint.project.classes import CONSTRUCTORS
 from ddplint.project.relevance import COMMUNICATES
 from ddplint.project.syntax import Dotted, dotted, usage_of, walk
 
+_MAX_REGISTRY = 6
+
 
 def of_module(frame: Frame, variable: Global) -> Value:
     module, name = variable.module, variable.name
@@ -171,7 +173,10 @@ def _start(frame: Frame, owner: Class | Module, name: str) -> tuple[Value | None
 def _is_simple(frame: Frame, module: Module, value: ast.expr) -> bool:
     """Whether it calls none of the project's code, so that it can be evaluated on its own."""
     callees = (frame.unit.project.resolve(module.body, name) for name in usage_of([value]).calls)
-    return all(isinstance(callee, External) for callee in callees) and not isinstance(value, ast.Dict)
+    if isinstance(value, ast.Dict):  # other tables are settings, which code out of sight may change
+        held = [frame.unit.project.resolve(module.body, item) for item in value.values[: _MAX_REGISTRY + 1]]
+        return 0 < len(held) <= _MAX_REGISTRY and all(isinstance(item, Class | Function) for item in held)
+    return all(isinstance(callee, External) for callee in callees)
 
 
 def _in_module(frame: Frame, module: Module, node: ast.expr, name: str) -> Value | None:

@@ -92,6 +92,8 @@ def _is_curious(frame: Frame, function: Function, carried: int) -> bool:
         return carried == _VARYING and function.is_short
     if frame.in_forward or _may_race(frame):
         return True
+    if function.is_short and function.makes_closure and not frame.curiosity:
+        return True
     if not function.is_short:
         return not frame.curiosity and (carried == _VARYING or (frame.active.splits_ranks and frame.unit.allowance > 0))
     return carried == _VARYING or (frame.curiosity < 2 and (carried == _DATA or frame.active.splits_ranks))

@@ -23,7 +23,7 @@ from ddplint.analysis.interpreter import (
     variables,
 )
 from ddplint.analysis.interpreter.choices import choose, is_agreed
-from ddplint.analysis.interpreter.results import result
+from ddplint.analysis.interpreter.results import instance_of, result
 from ddplint.analysis.interpreter.state import Frame, Slot, Summary
 from ddplint.analysis.observations import MissingValue
 from ddplint.analysis.trace import COMMUNICATING, Act, Event, Link, Site
@@ -64,19 +64,28 @@ def call(frame: Frame, callee: Callee, arguments: Arguments, site: Site) -> Valu
     if parameters.is_one_process(frame, given):
         return _skipped(frame, function, arguments, site)
     bound, summary = parameters.bind(frame, callee, given, arguments), None
+    steps = frame.run.steps
     if following.shares_summary(frame, function):
         summary = _summary(frame, callee, parameters.generalised(frame, function, bound), curiosity, loosely=True)
     if summary is None or any(map(_is_near_suspect, summary.events)):
+        frame.run.steps = steps  # a second look that ran out of steps would lose what the first one saw
         summary = _summary(frame, callee, bound, curiosity)
     summary = _with_arguments_present(frame, summary, arguments)
     for name, value in summary.updated.items():
         variables.update(frame, arguments.node_of(given.get(name)), value)
     model = next((node for value, node in arguments.nodes if type(value) is Model and value.wrapper), None)
     value = _absorb(frame, function, summary, arguments, Link(site, calls.spelled(site), callee.handed_over, model))
-    word = frame.unit.catalog.function_stand_ins.get(function.name)
-    if word and type(value) is Symbol and not is_agreed(value) and len(function.parameters) == bool(function.receiver):
-        return result(frame, word, None, site)  # its source is out of sight
-    return value
+    return _named_result(frame, function, site) or value if type(value) is Symbol and not is_agreed(value) else value
+
+
+def _named_result(frame: Frame, function: Function, site: Site) -> Value | None:
+    """What an accessor's name or text says that it gives, where its source is out of sight."""
+    if len(function.parameters) > bool(function.receiver):
+        return None
+    if word := frame.unit.catalog.function_stand_ins.get(function.name):
+        return result(frame, word, None, site)
+    cls = frame.unit.classes.returned_by(function)
+    return instance_of(frame, cls) if isinstance(cls, Class) else None
 
 
 def _is_near_suspect(event: Event) -> bool:
@@ -273,7 +282,7 @@ def _absorb(frame: Frame, function: Function, summary: Summary, arguments: Argum
     if first := next((event for event in events if event.act in COMMUNICATING), None):
         collectives.note_communication(frame, first._replace(chain=(link, *first.chain)))
     if "contextmanager" in function.decorator_names:
-        return contexts.from_generator(frame, events, summary, link, function.usage.undoes)
+        return contexts.from_generator(events, summary, link, function.usage.undoes)
     for event in events:
         if event.act is Act.USE:
             event = event._replace(detail=(event.detail[0], (*frame.tests, *event.detail[1])))

@@ -45,7 +45,7 @@ class AtYield(NamedTuple):
     """The state in which a context manager leaves its block to run."""
 
     modes: dict[Slot, Value]
-    no_gradients: bool
+    mutes: tuple[str, ...]
 
 
 @dataclass
@@ -140,6 +140,7 @@ class Frame:
         self.exits: list[Exit] = []
         self.raises: list[Condition] = []
         self.yields: list[tuple[Condition, Value]] = []
+        self.mutes: tuple[str, ...] = ()  # of the contexts that it is inside
         self.at_yield: AtYield | None = None
         self.splits: tuple[Split, ...] = ()
         self.tests: list[tuple[Condition, Site]] = []  # every test met so far, kept only inside a forward

@@ -20,7 +20,14 @@ def load(frame: Frame, node: ast.Name) -> Value:
     value = frame.variables.get(node.id)
     if value is None or type(value) is Const:
         value = lookup(frame, node.id, node)
+        if type(value) is Const and frame.closure and _keeps_count(frame.function, node.id):
+            return frame.unknown((frame.function, node.id))
     return misuse.used(frame, narrow(frame, value), node, "read") if type(value) is Choice else value
+
+
+def _keeps_count(closure: Function, name: str) -> bool:
+    """Whether it counts in a `nonlocal` variable, which earlier calls will have advanced."""
+    return name in closure.usage.declared and (name,) in closure.usage.counters
 
 
 def lookup(frame: Frame, name: str, node: ast.AST) -> Value:
