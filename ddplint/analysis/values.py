@@ -193,6 +193,7 @@ class Context:
     mutes: str = ""
     cleans_up: bool = True  # `after` also runs when the block ends the process
     modes: tuple[tuple[Any, Value], ...] = ()  # of models, by their slots, while the block runs
+    is_switch: bool = False  # it also works as a plain call, until the next such call
 
 
 @dataclass(unsafe_hash=True, slots=True)

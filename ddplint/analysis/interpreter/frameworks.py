@@ -138,7 +138,8 @@ def _context(frame: Frame, method: Method, arguments: Arguments, site: Site) -> 
     entry = method.entry
     if not entry.first:
         switched = entry.mutes == "gradient-sync" and len(arguments.values) > 1  # as by `enabled=`: some steps do sync
-        return Context(frame.unknown(site.node), mutes="" if switched else entry.mutes)
+        mutes = entry.mutes if not switched and collectives.enabled(frame, entry, arguments) is TRUE else ""
+        return Context(frame.unknown(site.node), mutes=mutes, is_switch=bool(entry.only_if))
     leads = truth(frame, result(frame, entry.first, None, site))
     barrier = Event(Act.COLLECTIVE, "barrier", ~leads, (Link(site, method.name),), staggered=True)
     frame.count("collectives", site.node)

@@ -97,8 +97,9 @@ def _communicate(frame: Frame, model: Model, link: Link) -> None:
     buffers = model.syncs_buffers and any(part is None or part.has_buffers for part in parts_of(frame, model))
     if collectives.is_destroyed(frame):
         return
+    may_shard = bool(model.wrapper and not frame.sharding.isdisjoint(model.wrapper.sharded))
     if frame.no_gradients and not (sharded or buffers):
-        if model.wrapper and not frame.sharding.isdisjoint(model.wrapper.sharded):
+        if may_shard:
             frame.emit(Act.FORWARD, SHARDED_FORWARD, link, detail=model, group=model.group, sharded=True)
         return
     first_only = not sharded and (frame.no_gradients or not buffers)
@@ -110,8 +111,8 @@ def _communicate(frame: Frame, model: Model, link: Link) -> None:
         detail=model,
         group=model.group,
         first_only=first_only,
-        no_gradients=frame.no_gradients and not frame.sharding,
-        guessed=frame.no_gradients and not (sharded or frame.sharding or _shows_buffers(frame, model)),
+        no_gradients=frame.no_gradients and not (sharded or may_shard),
+        guessed=frame.no_gradients and not (sharded or may_shard or _shows_buffers(frame, model)),
     )
     collectives.note_communication(frame, Event(Act.FORWARD, REPLICATED_FORWARD, TRUE, (link,)))
 

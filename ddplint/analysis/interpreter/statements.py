@@ -12,7 +12,7 @@ from ddplint.analysis.interpreter.choices import is_agreed, truth
 from ddplint.analysis.interpreter.operators import arithmetic, compare
 from ddplint.analysis.interpreter.state import Frame
 from ddplint.analysis.unknowns import Kind, Symbol
-from ddplint.analysis.values import NONE, Arguments, Callee, Const, Local, Table, Value
+from ddplint.analysis.values import NONE, Arguments, Callee, Const, Context, Local, Table, Value
 from ddplint.project.definitions import Class, Import, Module, imported_names
 from ddplint.project.relevance import CREATES, TIMEOUT
 from ddplint.project.syntax import FunctionNode, dotted
@@ -26,6 +26,12 @@ def execute(frame: Frame, block: Sequence[ast.stmt]) -> None:
         frame.unit.steps += 1
         if handler := _HANDLERS.get(type(statement)):
             handler(frame, statement)
+
+
+def _expression(frame: Frame, node: ast.Expr) -> None:
+    value = expressions.evaluate(frame, node.value)
+    if type(value) is Context and value.is_switch:
+        frame.no_gradients = value.mutes == "gradients"
 
 
 def _assign(frame: Frame, node: ast.Assign | ast.AnnAssign) -> None:
@@ -162,7 +168,7 @@ def _class(frame: Frame, node: ast.ClassDef) -> None:
 
 
 _HANDLERS: dict[type, Callable[[Frame, Any], object]] = {
-    ast.Expr: lambda frame, node: expressions.evaluate(frame, node.value),
+    ast.Expr: _expression,
     ast.Assign: _assign,
     ast.AnnAssign: _assign,
     ast.AugAssign: _augment,

@@ -9,7 +9,7 @@ from ddplint.analysis.interpreter import collectives, creation, frameworks, mode
 from ddplint.analysis.interpreter.choices import each
 from ddplint.analysis.interpreter.state import MODE, Frame
 from ddplint.analysis.trace import Site
-from ddplint.analysis.values import Arguments, Choice, Const, Instance, Items, Method, Mode, Model, Value
+from ddplint.analysis.values import Arguments, Choice, Const, Instance, Items, Local, Method, Mode, Model, Value
 
 
 def wrap(frame: Frame, method: Method, arguments: Arguments, site: Site) -> Value:
@@ -38,6 +38,8 @@ def _wrap_one(frame: Frame, value: Value, method: Method, arguments: Arguments, 
     if type(value) is Const:
         return value
     inner = value.inner if type(value) is Model else value
+    if type(inner) is Local:  # only its name, such as `loss`, made it look like data
+        inner = frame.unknown((site.node, inner))
     synced = kind.sync_in_training or (type(value) is Model and value.syncs_in_training)
     if not kind.forward:
         return replace(value if type(value) is Model else Model(inner, None, site), syncs_in_training=synced)
