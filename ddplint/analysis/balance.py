@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from ddplint.analysis.compare import Mismatch, counterparts, first_mismatch, pairs_for
+from ddplint.analysis.compare import Mismatch, first_mismatch, pairs_for
 from ddplint.analysis.conditions import FALSE, RANKS, Condition, any_of, on_ranks
+from ddplint.analysis.doubts import counterparts, is_doubtful
 from ddplint.analysis.observations import Divergence, Observation, ShadowedTimeout, Staggered
-from ddplint.analysis.trace import COMMUNICATING, REPLICATED_FORWARD, Act, Event, Link, Split
+from ddplint.analysis.races import racing_files
+from ddplint.analysis.trace import COMMUNICATING, REPLICATED_FORWARD, Act, Event, Link
 from ddplint.analysis.unknowns import Kind, Unknowns
 
 _MAX_AGE = 2  # callers that get the chance to make up for a callee's imbalance
@@ -18,7 +18,6 @@ _MAX_EVENTS = 16
 _MAX_TESTS = 4
 _MAX_WRITE_DEPTH = 2  # calls below a function within which a write is still shown to its callers
 _MAX_TRACTABLE = 60
-_NAMES_ITS_PATH = re.compile("dir|touch|unlink|remove|rmtree")
 _KEEP_FIRST = (Kind.MODE, Kind.LOCAL, Kind.AXIS, Kind.BACKEND, Kind.SETTING)
 
 
@@ -31,7 +30,7 @@ def settle(trace: Sequence[Event], raises: Sequence[Condition], unknowns: Unknow
         trace = [event for event in trace if event.condition.meets(alive) or event.act not in COMMUNICATING]
     trace = list(_without_quiet_forwards(trace))
     events = [event for event in trace if event.act in COMMUNICATING]
-    racing = _racing_files(trace, unknowns)
+    racing = racing_files(trace, unknowns)
     suspects = list(_shadowed_timeouts(trace))
     if racing or any(event.condition.varies for event in events):
         imbalances = list(_imbalances(events, raises, unknowns, racing))
@@ -88,24 +87,15 @@ def _imbalances(
             excuses = counterparts(events, mismatch, unknowns)
             explained = [*_explained(remaining, mismatch), *excuses]
             gone.update(map(id, explained))
-            if not excuses and not _realigns(events, mismatch) and (suspect := _suspect(mismatch, unknowns)):
+            if (
+                not excuses
+                and not is_doubtful(events, mismatch, unknowns)
+                and (suspect := _suspect(mismatch, unknowns))
+            ):
                 reported.update(map(id, explained))
                 yield mismatch, suspect, explained
                 if pair.cause == "local" and mismatch.split and mismatch.split.is_exit:
                     break  # what else hangs on this test follows from that exit
-
-
-def _realigns(events: list[Event], mismatch: Mismatch) -> bool:
-    """A lone no-grad forward pairs up with the others' next training forward. With unseen buffers, that is enough."""
-    if not mismatch.event.guessed:
-        return False
-    in_next_pass = (event for event in events if event.loops and not event.guessed)
-    following = mismatch.waiting or (next(in_next_pass, mismatch.event) if _is_in_loop(mismatch) else None)
-    return following is not None and following.act in (Act.FORWARD, Act.BACKWARD)
-
-
-def _is_in_loop(mismatch: Mismatch) -> bool:
-    return bool(mismatch.split and mismatch.split.loops)
 
 
 def _reblamed(events: list[Event], mismatch: Mismatch) -> Mismatch:
@@ -137,10 +127,9 @@ def _suspect(mismatch: Mismatch, unknowns: Unknowns) -> Event | None:
         if event.suspect:
             inherited: Event = event.suspect
             return inherited._replace(condition=mismatch.where, chain=(event.chain[0], *inherited.chain))
-        if event.staggered and waiting and not waiting.staggered and not waiting.first_only:
+        serves = event.loops and event.operation != "barrier"  # a loop that answers whatever the block sends
+        if event.staggered and not serves and waiting and not waiting.staggered and not waiting.first_only:
             return suspect_event(Staggered(event, waiting), mismatch.where, waiting.chain[0])
-        return None
-    if _has_its_switch(mismatch, split, unknowns) or _looks_inside(mismatch, split, unknowns):
         return None
     alone = waiting and pair.only(waiting.condition, 1 - mismatch.side).meets(mismatch.where)
     instead = waiting if waiting and alone and Act.FLAG not in (event.act, waiting.act) else None
@@ -151,58 +140,8 @@ def _suspect(mismatch: Mismatch, unknowns: Unknowns) -> Event | None:
     return suspect_event(divergence, mismatch.where, Link(split.test, ""))
 
 
-def _has_its_switch(mismatch: Mismatch, split: Split, unknowns: Unknowns) -> bool:
-    """As in `while work or in_step`: a setting overrides the local test, and may be the one that the callee tests."""
-    pair, event = mismatch.pair, mismatch.event
-    if pair.cause != "local" or split.is_exit or len(event.chain) < 2:
-        return False
-    reaching, overridden = pair.view(split.condition, mismatch.side), pair.view(split.condition, 1 - mismatch.side)
-    turned_off = ((level, outcome) for level in unknowns.of_kind(overridden, Kind.SETTING) for outcome in (True, False))
-    switched = any(overridden.given(*off) is FALSE and reaching.given(*off) is not FALSE for off in turned_off)
-    return switched and bool(event.condition.tests - split.condition.tests)
-
-
-def _looks_inside(mismatch: Mismatch, split: Split, unknowns: Unknowns) -> bool:
-    """Whether a rank that finds a path there leaves only after counting something, which is hardly there yet."""
-    level = mismatch.pair.level
-    if level is None or unknowns.tests[level].kind is not Kind.FILE or not split.is_exit:
-        return False
-    return any(later > level for later in unknowns.of_kind(split.condition, Kind.COUNT))
-
-
 def _ranks_reaching(condition: Condition, where: Condition) -> tuple[int, ...]:
     return tuple(rank for rank in RANKS if not where.meets(~condition.on_rank(rank)))
-
-
-def _racing_files(trace: Sequence[Event], unknowns: Unknowns) -> list[int]:
-    """Tests for a file whose absence leads to a write before the ranks next meet: a slow rank sees it there."""
-    first: dict[int, Event] = {}
-    for event in trace:
-        if event.act in (Act.WRITE, Act.COLLECTIVE):
-            for level in unknowns.of_kind(event.condition, Kind.FILE):
-                if_absent = event.condition.given(level, True) is FALSE and event.condition.on_rank(0) is not FALSE
-                meets = event.act is Act.COLLECTIVE and event.condition.given(level, False) is not FALSE
-                if meets or (if_absent and _may_write(event, unknowns.tests[level].about)):
-                    first.setdefault(level, event)
-    folders = [event.detail for event in trace if event.act is Act.WRITE and "dir" in event.operation]
-    racing = [(level, unknowns.tests[level].about) for level, event in first.items() if event.act is Act.WRITE]
-    return [level for level, tested in racing if not any(tested in (("isfile", f), ("is_file", f)) for f in folders)]
-
-
-def _may_write(event: Event, tested: Any) -> bool:
-    """A write that names its path must name this one. Any other must be near, or in a function handed over here."""
-    test, path = tested
-    if ("dir" in test and "dir" not in event.operation) or ("file" in test and "dir" in event.operation):
-        return False
-    if isinstance(event.detail, tuple):  # the arguments of an unknown function
-        return path in event.detail[event.operation.count("download") :]  # what is downloaded comes first
-    if _NAMES_ITS_PATH.search(event.operation):
-        return bool(event.detail == path)
-    return len(event.chain) <= 2 or _is_handed_over(event)
-
-
-def _is_handed_over(event: Event) -> bool:
-    return any(link.handed_over for link in event.chain[:3])
 
 
 def _shadowed_timeouts(trace: Sequence[Event]) -> Iterator[Event]:
@@ -249,7 +188,7 @@ def _essential(trace: Sequence[Event], unknowns: Unknowns) -> Iterator[Event]:
                 yield event
         elif act in (Act.USE, Act.YIELD):
             yield event
-        elif act is Act.WRITE and len(event.chain) > _MAX_WRITE_DEPTH and not _is_handed_over(event):
+        elif act is Act.WRITE and len(event.chain) > _MAX_WRITE_DEPTH and not event.is_handed_over:
             continue
         elif seen[act] < _MAX_EVENTS and (event.suspect or not _is_hidden(event, unknowns)):
             seen[act] += 1

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from ddplint.analysis.conditions import FALSE, TRUE, Condition, test_at
-from ddplint.analysis.trace import Act, Event, Split
+from ddplint.analysis.trace import Event, Split
 from ddplint.analysis.unknowns import DEALT, Kind, Unknowns
 
 _MAX_STATES = 32
@@ -136,56 +136,3 @@ def _advance(events: Sequence[Event], lead: _Lead, position: int, sides: tuple[i
     if len(pending) == 1:
         return _LEVEL
     return _Lead(lead.side, pending[1:], lead.blame if len(sides) == 2 else pending[1])
-
-
-def counterparts(events: Sequence[Event], mismatch: Mismatch, unknowns: Unknowns) -> list[Event]:
-    """The other rank's own events that may answer this one in ways that the analysis cannot follow.
-
-    Those are loops on both sides, and the same operation under tests that may mean the same.
-    """
-    pair, event, split = mismatch.pair, mismatch.event, mismatch.split
-    alone = pair.only(event.condition, mismatch.side)
-    mine = alone.tests
-    found = []
-    for other in events:
-        theirs = pair.only(other.condition, 1 - mismatch.side)
-        judged = len(event.chain) > 1 and split is None and other.chain[0].site == event.chain[0].site
-        same_arm = split is not None and not split.is_exit and other.splits == event.splits == (split,)
-        if (
-            not (theirs.meets(alone) or (other is event and theirs is not FALSE))
-            or other.act is Act.FLAG
-            or judged
-            or same_arm
-        ):
-            continue
-        if pair.cause == "local" and other.first_only:
-            continue
-        if pair.cause == "local" and not any(
-            not own.is_exit and own.kind != "loop" and pair.only(own.condition, 1 - mismatch.side) is not FALSE
-            for own in other.splits
-        ):
-            continue  # going on as usual answers nothing
-        alike = other.operation == event.operation
-        opposite = (
-            split is not None
-            and split.kind not in ("break", "continue")
-            and any(own.test == split.test for own in other.splits)
-        )
-        looped = _loops_inside(event) or _loops_inside(other)
-        unsure = any(unknowns.tests[level].kind is not Kind.SETTING for level in mine ^ theirs.tests)
-        same_callee = mine != theirs.tests and len(event.chain) > 1 and other.chain[0].name == event.chain[0].name
-        may_answer = ((alike or opposite) and looped) or (alike and unsure) or same_callee
-        if may_answer and (opposite or not _is_taken(other, events, mismatch)):
-            found.append(other)
-    return found
-
-
-def _is_taken(other: Event, events: Sequence[Event], mismatch: Mismatch) -> bool:
-    """Whether the other rank's event is half of a pair already, like the barriers around a download."""
-    pair, theirs = mismatch.pair, mismatch.pair.only(other.condition, 1 - mismatch.side)
-    halves = (half for half in events if half is not mismatch.event and half.pairs_with(other))
-    return any(half.loops == other.loops and pair.only(half.condition, mismatch.side) is theirs for half in halves)
-
-
-def _loops_inside(event: Event) -> bool:
-    return bool(event.splits) and event.loops > event.splits[-1].loops

@@ -99,6 +99,11 @@ class Event(NamedTuple):
     suspect: Any = None  # the imbalance that it causes in the callee, unless this function makes up for it
     age: int = 0  # how many callers have had the chance to
 
+    @property
+    def is_handed_over(self) -> bool:
+        """Whether it is in a function that was passed to a helper close by."""
+        return any(link.handed_over for link in self.chain[:3])
+
     def pairs_with(self, other: Event) -> bool:
         return self.operation == other.operation and self.difference(other) is None
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from ddplint.analysis.conditions import FALSE, TRUE, VARYING, Condition, new_test, test_at
 from ddplint.project import Function
@@ -54,8 +55,16 @@ class Symbol:
 class Test:
     key: Hashable
     kind: Kind
-    about: Hashable = None  # LOCAL: where the difference comes from; AXIS: the group; FILE, TYPE: the subject
+    about: Hashable = (
+        None  # LOCAL: where the difference comes from; AXIS: the group; TYPE: the subject; FILE: a `FileTest`
+    )
     equates: Symbol | None = None  # with a constant, so that two such tests of it cannot both hold
+
+
+class FileTest(NamedTuple):
+    how: str  # such as `isdir`
+    path: Hashable
+    name: str  # of the file, as far as the test itself spells it out
 
 
 class Unknowns:

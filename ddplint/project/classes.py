@@ -186,6 +186,9 @@ class Classes:
         ranked = sorted(classes, key=lambda cls: _shared_depth(cls, near), reverse=True)
         if len(ranked) > 1 and _shared_depth(ranked[0], near) == _shared_depth(ranked[1], near):
             return None
+        usual = (self._catalog.methods.get(kind.name, method) for kind in self.types(ranked[0]) if kind.module)
+        if any(entry and entry.sets_mode for entry in usual):
+            return None  # any `model` has `train`, whatever a class called `Model` makes of it
         member = self.member(ranked[0], method)
         return ranked[0] if member and not (isinstance(member, Function) and member.is_abstract) else None
 

@@ -225,10 +225,13 @@ class Module:
             self._add_inner_classes()
 
     @cached_property
-    def is_test(self) -> bool:
+    def is_for_tests(self) -> bool:
         name = os.path.basename(self.path)
-        named = name.startswith("test_") or name.endswith("_test.py") or name == "conftest.py"
-        return named and any(word in self.source.text for word in ("def test_", "pytest", "unittest"))
+        return name.startswith("test_") or name.endswith("_test.py") or name == "conftest.py"
+
+    @cached_property
+    def is_test(self) -> bool:
+        return self.is_for_tests and any(word in self.source.text for word in ("def test_", "pytest", "unittest"))
 
     def locate(self, node: ast.AST) -> Location:
         return self.source.locate(span(node))

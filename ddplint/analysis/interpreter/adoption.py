@@ -10,7 +10,7 @@ from ddplint.analysis.conditions import FALSE, TRUE, Condition
 from ddplint.analysis.interpreter import entries
 from ddplint.analysis.interpreter.state import Frame, Knowledge, Slot, Unit
 from ddplint.analysis.trace import Group
-from ddplint.analysis.unknowns import Symbol, Test
+from ddplint.analysis.unknowns import FileTest, Symbol, Test
 from ddplint.analysis.values import (
     Arguments,
     AxisRank,
@@ -106,6 +106,8 @@ class _Translation:
             return self._instance(thing)
         if kind in (tuple, frozenset):
             return kind(map(self.of, thing))
+        if kind is FileTest:
+            return thing._replace(path=self._key(thing.path))
         if kind in _PARTS:
             return kind(*[self.of(getattr(thing, part)) for part in _PARTS[kind]])
         if kind in (Frame, Context):

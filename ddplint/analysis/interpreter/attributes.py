@@ -17,7 +17,7 @@ from ddplint.analysis.interpreter import (
     modes,
     variables,
 )
-from ddplint.analysis.interpreter.choices import choose, derived, is_agreed, narrow, overwrite, truth, varies
+from ddplint.analysis.interpreter.choices import choose, derived, is_agreed, narrow, options, overwrite, truth, varies
 from ddplint.analysis.interpreter.results import instance_of, result
 from ddplint.analysis.interpreter.state import MODE, Frame, Slot
 from ddplint.analysis.one_mode import TRAINING
@@ -222,6 +222,9 @@ def write(frame: Frame, slot: Slot, value: Value, node: ast.AST) -> None:
         return
     if type(slot[0]) is Symbol:
         slot[0].stored_to = True
+    by_guarded_call = type(node) is ast.Call and frame.active.varies
+    if by_guarded_call and type(slot[0]) is Instance and _is_flag(value) and fields.is_latch(frame, slot[0], slot[1]):
+        return  # as by `if not self.ready: set_up()`, which the other ranks have most likely been through
     if frame.active is not TRUE and (old := frame.read(slot) or _before_this_run(frame, slot)):
         if type(node) is ast.Call and slot[1] != MODE and varies(frame, old) and varies(frame, value):
             return  # the ranks differ already; more detail would only keep calls from sharing a summary
@@ -229,6 +232,10 @@ def write(frame: Frame, slot: Slot, value: Value, node: ast.AST) -> None:
         if slot[1] != MODE and _is_choice_of_settings(frame, value):
             value = frame.unknowns.symbol(slot, Kind.SETTING, slot[1])
     frame.writes[slot] = value
+
+
+def _is_flag(value: Value) -> bool:
+    return any(option == Const(True) and not where.varies for where, option in options(value))
 
 
 def _is_choice_of_settings(frame: Frame, value: Value) -> bool:

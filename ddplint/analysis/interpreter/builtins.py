@@ -12,7 +12,7 @@ from ddplint.analysis.interpreter.operators import is_absent
 from ddplint.analysis.interpreter.results import TIMING, result
 from ddplint.analysis.interpreter.state import MODE, Frame
 from ddplint.analysis.trace import Site
-from ddplint.analysis.unknowns import DEALT, Kind
+from ddplint.analysis.unknowns import DEALT, Kind, Symbol
 from ddplint.analysis.values import (
     NONE,
     Arguments,
@@ -111,9 +111,9 @@ def _zip(frame: Frame, first: Value, arguments: Arguments, site: Site) -> Value:
 def _next(frame: Frame, first: Value, arguments: Arguments, site: Site) -> Value:
     source = containers.iterate(frame, first, site.node)
     element = replace(source.element, whole=False) if type(source.element) is Local else source.element
-    if not source.uneven or len(arguments.positional) < 2:
+    if len(arguments.positional) < 2 or not (source.uneven or type(element) is Symbol):
         return element
-    ends = frame.unknowns.test(site.node, Kind.LOCAL, source.uneven)
+    ends = frame.unknowns.test(site.node, Kind.LOCAL if source.uneven else Kind.COMPUTED, source.uneven)
     return choose(frame, ((ends, arguments.positional[1]), (~ends, element)))
 
 
@@ -151,7 +151,9 @@ def _hasattr(frame: Frame, owner: Value, arguments: Arguments, site: Site) -> Va
         stored = frame.read((owner, name.value)) if type(owner) is Instance else None
         if type(stored) is Choice and any(type(option) is Missing for _, option in stored.options):
             return each(frame, stored, lambda option: Const(type(option) is not Missing))
-    return frame.unknowns.symbol((hasattr, owner, name), Kind.SETTING, str(getattr(name, "value", "")))
+    text = str(getattr(name, "value", ""))
+    sets_it = (frame.function.receiver, text) in frame.function.usage.stores
+    return frame.unknowns.symbol((hasattr, owner, name), Kind.LATCH if sets_it else Kind.SETTING, text)
 
 
 def _getattr(frame: Frame, owner: Value, arguments: Arguments, site: Site) -> Value | None:

@@ -49,7 +49,22 @@ def of_instance(frame: Frame, instance: Instance, cls: Class, name: str) -> Valu
     else:  # only a layer or a helper object is worth a look, and only where it may be called by some ranks
         value = initial(frame, cls, name) if frame.in_forward or frame.active.splits_ranks else None
         value = value if isinstance(value, Instance | Callee) else None
+    if value is None and len(writers) == 1 and (switch := _copied_switch(writers[0], name)):
+        return frame.unknowns.symbol(("parameter", switch), Kind.SETTING, switch)  # so that tests of both agree
     return value or frame.unknowns.symbol(slot, _kind(frame, cls, name), name)
+
+
+def _copied_switch(writer: Function, name: str) -> str:
+    """The constructor's boolean parameter of that name, if the attribute is just its copy."""
+    switch = name.lstrip("_")
+    is_copy = [*map(dotted, writer.usage.assigned.get((writer.receiver or "", name), ()))] == [(switch,)]
+    default = getattr(writer.defaults.get(switch), "value", None)
+    is_boolean = type(default) is bool or dotted(writer.annotations.get(switch)) == ("bool",)
+    return switch if is_copy and is_boolean and writer.name in CONSTRUCTORS else ""
+
+
+def is_latch(frame: Frame, owner: Instance, name: str) -> bool:
+    return isinstance(owner.cls, Class) and _kind(frame, owner.cls, name) is Kind.LATCH
 
 
 def _is_vital(frame: Frame, writer: Function, owner: Class | Module, name: str) -> bool:

@@ -24,7 +24,7 @@ from ddplint.analysis.interpreter.choices import computed, derived, is_rank_numb
 from ddplint.analysis.interpreter.results import result
 from ddplint.analysis.interpreter.state import DESTROYED, SEEDED, Frame
 from ddplint.analysis.trace import Act, Event, Group, Link, Site
-from ddplint.analysis.unknowns import DEALT, Kind, Symbol
+from ddplint.analysis.unknowns import DEALT, FileTest, Kind, Symbol
 from ddplint.analysis.values import (
     NONE,
     Arguments,
@@ -44,6 +44,7 @@ from ddplint.catalog import entries
 from ddplint.catalog.entries import Call
 from ddplint.project import External
 from ddplint.project.relevance import CREATES
+from ddplint.project.syntax import walk
 
 
 def call(frame: Frame, method: Method, arguments: Arguments, site: Site) -> Value:
@@ -171,7 +172,7 @@ def _returned(frame: Frame, method: Method, arguments: Arguments, site: Site, fi
             masks = method.name.startswith(("is", "logical")) or len(method.name) == 2
             return computed(frame, key, operands, decides=True, mask=masks, ragged=word == "filtered")
         case "file-test":
-            return Truth(frame.unknowns.test(key, Kind.FILE, (method.name, subject)))
+            return Truth(frame.unknowns.test(key, Kind.FILE, FileTest(method.name, subject, _file_name(site.node))))
         case "size":
             return containers.size(frame, subject or NONE, site.node)
         case "unwrapped":
@@ -200,6 +201,11 @@ def _returned(frame: Frame, method: Method, arguments: Arguments, site: Site, fi
     if kind and not entry.on:
         return construct(frame, kind, arguments, site, method)
     return result(frame, word, key, site, method.name)
+
+
+def _file_name(test: ast.AST) -> str:
+    texts = (node.value for node in walk([test]) if type(node) is ast.Constant and type(node.value) is str)
+    return max((text.rpartition("/")[2] for text in texts), key=len, default="")
 
 
 def _members(ranks: Value | None) -> tuple[int, ...] | None:

@@ -99,6 +99,11 @@ def _shared(frame: Frame, name: str, data: Local) -> Local:
     return known
 
 
+def is_count(function: Function, name: str) -> bool:
+    """As in `batch: int`."""
+    return ("int",) in annotation_names(function.annotations.get(name))
+
+
 def _is_declared_data(frame: Frame, parameter: ast.arg) -> bool:
     stand_ins = frame.unit.catalog.annotation_stand_ins
     return any(stand_ins.get(name[-1]) == "data" for name in annotation_names(parameter.annotation))
@@ -137,6 +142,8 @@ def _stand_in(frame: Frame, function: Function, parameter: ast.arg, passed: Symb
     default = function.defaults.get(name)
     if name == "rank" and isinstance(default, ast.Constant) and default.value not in (None, -1, 0):
         word = None  # as in a low-rank adapter
+    if word in DATA_RESULTS and is_count(function, name):
+        word = None
     if word and (passed is None or word in DATA_RESULTS or name != "rank"):
         return result(frame, word, ("parameter", name), site)
     for annotation in annotation_names(parameter.annotation):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from ddplint.analysis.conditions import TRUE
-from ddplint.analysis.interpreter import attributes, containers, expressions, fields, misuse
+from ddplint.analysis.interpreter import attributes, containers, expressions, fields, misuse, parameters
 from ddplint.analysis.interpreter.choices import narrow, overwrite
 from ddplint.analysis.interpreter.results import result
 from ddplint.analysis.interpreter.state import Frame
@@ -80,7 +80,8 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
         case ast.Name():
             word = frame.unit.catalog.parameter_stand_ins.get(target.id)
             if word in DATA_RESULTS and type(value) is Symbol and value.kind is not Kind.AGREED:
-                value = result(frame, word, target, frame.site(target))
+                is_count = parameters.is_count(frame.function, target.id)
+                value = value if is_count else result(frame, word, target, frame.site(target))
             frame.updated.pop(target.id, None)
             store(frame, target.id, value)
         case ast.Attribute():

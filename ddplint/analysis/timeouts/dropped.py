@@ -68,6 +68,8 @@ def _in_values(scope: Scope) -> Iterator[Drop]:
         statement = scope.statement(call)
         if call.args and dotted(call.func)[-1:] == ("pop",) and not isinstance(statement, ast.Expr):
             name = text_of(call.args[0])
+            if not mentions_timeout(name):
+                continue
         elif duration_parts(scope, call) and statement in scope.parents:  # the fields of classes are settings
             name = _name_given(scope, call)
         else:

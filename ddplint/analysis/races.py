@@ -1,0 +1,47 @@
+"""Tests for a file that the ranks race to pass, since one of them writes it."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ddplint.analysis.conditions import FALSE
+from ddplint.analysis.trace import Act, Event
+from ddplint.analysis.unknowns import Kind, Unknowns
+
+_NAMES_ITS_PATH = re.compile("dir|touch|unlink|remove|rmtree")
+
+
+def racing_files(trace: Sequence[Event], unknowns: Unknowns) -> list[int]:
+    """Tests for a file whose absence leads to a write before the ranks next meet: a slow rank sees it there."""
+    first: dict[int, Event] = {}
+    for event in trace:
+        if event.act in (Act.WRITE, Act.COLLECTIVE):
+            for level in unknowns.of_kind(event.condition, Kind.FILE):
+                if_absent = event.condition.given(level, True) is FALSE and event.condition.on_rank(0) is not FALSE
+                meets = event.act is Act.COLLECTIVE and event.condition.given(level, False) is not FALSE
+                if meets or (if_absent and _may_write(event, unknowns.tests[level].about)):
+                    first.setdefault(level, event)
+    folders = [event.detail for event in trace if event.act is Act.WRITE and "dir" in event.operation]
+    racing: dict[int, Any] = {level: unknowns.tests[level].about for level, e in first.items() if e.act is Act.WRITE}
+    return [level for level, tested in racing.items() if not ("file" in tested.how and tested.path in folders)]
+
+
+def _may_write(event: Event, tested: Any) -> bool:
+    """A write that names its path must name this one. Any other must be near, or in a function handed over here."""
+    test, path, name = tested
+    if ("dir" in test and "dir" not in event.operation) or ("file" in test and "dir" in event.operation):
+        return False
+    if isinstance(event.detail, tuple):  # the arguments of an unknown function
+        return path in event.detail[event.operation.count("download") :]  # what is downloaded comes first
+    if _NAMES_ITS_PATH.search(event.operation):
+        return bool(event.detail == path)
+    return (event.is_handed_over or len(event.chain) <= 2) and (event.detail == path or _spells(event, name))
+
+
+def _spells(event: Event, name: str) -> bool:
+    """Whether a file's name stands in the call that writes, or in the functions on the way to it."""
+    nodes = (event.chain[0].site.node, *(link.site.function.node for link in event.chain[1:]))
+    return not name or any(name in ast.unparse(node) for node in nodes)
