@@ -14,6 +14,8 @@ def is_doubtful(events: list[Event], mismatch: Mismatch, unknowns: Unknowns) -> 
     event, split = mismatch.event, mismatch.split
     if mismatch.pair.cause == "local" and event.sharded and len(event.chain) > 2:
         return True  # the data must differ and the job be sharded, and neither is shown nearby
+    if mismatch.pair.cause != "rank" and event.chain[0].site.function.module.is_for_tests:
+        return True  # a test chooses its data and its groups
     if _realigns(events, mismatch):
         return True
     return split is not None and (
@@ -37,12 +39,14 @@ def _is_in_loop(mismatch: Mismatch) -> bool:
 
 
 def _has_its_switch(mismatch: Mismatch, split: Split, unknowns: Unknowns) -> bool:
-    """As in `while work or in_step`: a setting overrides the local test, and may be the one that the callee tests."""
+    """As in `while work or in_step`: a setting overrides the test, and may be the one that the callee tests."""
     pair, event = mismatch.pair, mismatch.event
-    if pair.cause != "local" or split.is_exit or len(event.chain) < 2:
+    if split.is_exit or len(event.chain) < 2:
         return False
     reaching, overridden = pair.view(split.condition, mismatch.side), pair.view(split.condition, 1 - mismatch.side)
-    turned_off = ((level, outcome) for level in unknowns.of_kind(overridden, Kind.SETTING) for outcome in (True, False))
+    outcomes = (True, False) if pair.cause == "local" else (False,)  # `not distributed or rank == 0` is no such switch
+    kinds = (Kind.SETTING,) if pair.cause == "local" else (Kind.SETTING, Kind.COMPUTED, Kind.COUNT)
+    turned_off = ((level, outcome) for level in unknowns.of_kind(overridden, *kinds) for outcome in outcomes)
     switched = any(overridden.given(*off) is FALSE and reaching.given(*off) is not FALSE for off in turned_off)
     return switched and bool(event.condition.tests - split.condition.tests)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from ddplint.analysis.conditions import FALSE, Condition, any_of
 from ddplint.analysis.interpreter import statements
@@ -13,9 +14,15 @@ from ddplint.project.syntax import dotted
 
 LONE_ERROR = "OutOfMemoryError"  # strikes one rank at a time, whatever the block is seen to work on
 # These come from the installation, the arguments or the user, which all ranks share.
-_SHARED_CAUSES = {"ImportError", "ModuleNotFoundError", "NotImplementedError", "AttributeError", "TypeError"}
-_SHARED_CAUSES |= {"KeyboardInterrupt", "SystemExit", "StopIteration", "NameError"}
-_SHARED_CAUSES |= {"Empty"}  # polling a queue, after which the rank tries again
+_SHARED_CAUSES = {
+    "ImportError",
+    "ModuleNotFoundError",
+    "NotImplementedError",
+    "AttributeError",
+    "TypeError",
+    "NameError",
+}
+_FAILURE = re.compile("error|exception|fail|timeout", re.IGNORECASE)  # any other, such as `Empty`, is a signal
 
 
 def try_block(frame: Frame, node: ast.Try) -> None:
@@ -89,4 +96,5 @@ def _skip(frame: Frame, start: int, handler: ast.ExceptHandler, fails: Condition
 
 def _has_shared_cause(handler: ast.ExceptHandler) -> bool:
     kinds = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
-    return all(set(dotted(kind)[-1:]) & _SHARED_CAUSES for kind in kinds)
+    names = (dotted(kind)[-1] if dotted(kind) else "Exception" for kind in kinds)
+    return all(name in _SHARED_CAUSES or not _FAILURE.search(name) for name in names)

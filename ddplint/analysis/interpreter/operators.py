@@ -63,6 +63,8 @@ def compare(frame: Frame, op: type, left: Value, right: Value) -> Value:
     if test is not _less and other and _is_no_sample(other):
         in_turn = type(other) is Symbol and other.kind is Kind.COMPUTED and frame.loops  # as in `i % n == rank`
         holds = frame.unknowns.test((test, frozenset((left, right))), Kind.AXIS, DEALT if in_turn else SOME_RANK)
+    elif right == NONE and type(left) is Choice and _may_only_hide_none(left):
+        holds = frame.unknowns.test((left, right), Kind.COMPUTED)
     elif type(other) is Symbol:
         holds = frame.unknowns.test((test, left, right), Kind.COMPUTED)
     else:
@@ -70,6 +72,12 @@ def compare(frame: Frame, op: type, left: Value, right: Value) -> Value:
             left, right = _exact(frame, left), _exact(frame, right)
         holds = any_of(a & b & test(frame, x, y) for a, x in options(left) for b, y in options(right) if a.meets(b))
     return from_condition(~holds if op in _NEGATED else holds)
+
+
+def _may_only_hide_none(value: Choice) -> bool:
+    """Ranks that hold different unknown objects are taken to agree on whether they have one."""
+    kinds = {type(option) for _, option in value.options}
+    return Symbol in kinds and kinds.isdisjoint((Const, Missing, Local)) and any(c.varies for c, _ in value.options)
 
 
 def _is_no_sample(value: Value) -> bool:
