@@ -56,12 +56,12 @@ def suspect_event(observation: Observation, condition: Condition, link: Link) ->
 
 def _without_quiet_forwards(trace: Sequence[Event]) -> Iterator[Event]:
     """Once all ranks have run a replicated model without gradients, another such forward sends nothing."""
-    quiet: dict[object, bool] = {}
+    quiet: dict[object, Condition] = {}
     for event in trace:
         if event.act is Act.FORWARD and event.operation == REPLICATED_FORWARD:
             if not event.condition.splits_ranks:
-                quiet[event.detail] = event.no_gradients
-            elif event.no_gradients and quiet.get(event.detail):
+                quiet[event.detail] = event.condition if event.no_gradients else FALSE
+            elif event.no_gradients and not event.condition.meets(~quiet.get(event.detail, FALSE)):
                 continue
         yield event
 

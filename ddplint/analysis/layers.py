@@ -88,7 +88,8 @@ def _of_function(project: Project, classes: Classes, function: Function, seen: s
 def _makes_no_layer(project: Project, callee: External) -> bool:
     """A framework's plain functions do not, and nor does one that works in place."""
     package, last = callee.name.partition(".")[0], callee.name.rpartition(".")[2]
-    return last.endswith("_") or (package in project.catalog.packages and not last[0].isupper())
+    is_plain = not last[0].isupper() and not last.startswith("build")
+    return last.endswith("_") or (package in project.catalog.packages and is_plain)
 
 
 def _is_chosen_here(function: Function, name: tuple[str, ...]) -> bool:

@@ -149,4 +149,14 @@ def _anchor(suspect: Event, entry: Function, cls: Class | None) -> int | None:
     if cls is not entry.owner and any(link.site.function.owner is cls for link in (*suspect.chain, *operation.chain)):
         return None
     sites = [link.site for link in suspect.chain[1:] if link.site.function is entry]
-    return line_offset(entry, sites[0].node) if sites else None
+    if not sites:
+        return None
+    tests = _inner_tests(suspect.detail) if isinstance(suspect.detail, Divergence) and len(suspect.chain) == 2 else []
+    return max(line_offset(entry, node) for node in (sites[0].node, *tests))
+
+
+def _inner_tests(divergence: Divergence) -> list[ast.expr]:
+    """The tests around an exit. A caller whose arguments keep it from the last of them has not seen the bug."""
+    function, leaving = divergence.split.site
+    branches = (node for node in walk(function.statements) if isinstance(node, ast.If) and divergence.split.is_exit)
+    return [node.test for node in branches if node.lineno < leaving.lineno <= (node.end_lineno or 0)]

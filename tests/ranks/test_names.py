@@ -15,7 +15,7 @@ from ddplint.catalog.load import load_catalog
 pytestmark = [pytest.mark.ranks, pytest.mark.filterwarnings("ignore")]
 
 CATALOG = load_catalog()
-NOT_INSTALLED = ("datasets", "deepspeed", "megatron", "trl")
+NOT_INSTALLED = ("composer", "datasets", "deepspeed", "detectron2", "megatron", "mmdet", "mmengine", "trl")
 # A dotted name matches through submodules, so these must be loaded for the search to see it.
 SUBMODULES = (
     "torch.distributed.nn", "torch.distributed.algorithms.join", "torch.distributed.device_mesh", "torch.amp",
