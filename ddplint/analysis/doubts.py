@@ -9,13 +9,19 @@ from ddplint.analysis.conditions import FALSE
 from ddplint.analysis.trace import Act, Event, Split
 from ddplint.analysis.unknowns import Kind, Unknowns
 
+_FAR_FETCHED = 4
+
 
 def is_doubtful(events: list[Event], mismatch: Mismatch, unknowns: Unknowns) -> bool:
     event, split = mismatch.event, mismatch.split
     if mismatch.pair.cause == "local" and event.sharded and len(event.chain) > 2:
         return True  # the data must differ and the job be sharded, and neither is shown nearby
-    if mismatch.pair.cause != "rank" and event.chain[0].site.function.module.is_for_tests:
+    if mismatch.pair.cause != "rank" and event.chain[0].site.function.module.is_test:
         return True  # a test chooses its data and its groups
+    if split and len(event.chain) > 2 and event.provisos >= _FAR_FETCHED:
+        return True  # a guard this far above so many tests has most likely been written with them in mind
+    if split and mismatch.pair.cause == "axis" and event.provisos and not event.group:
+        return True  # the callee may well keep to the subgroup
     if _realigns(events, mismatch):
         return True
     return split is not None and (

@@ -10,6 +10,7 @@ from typing import Any
 from ddplint.analysis.conditions import FALSE
 from ddplint.analysis.trace import Act, Event
 from ddplint.analysis.unknowns import Kind, Unknowns
+from ddplint.project.syntax import walk
 
 _NAMES_ITS_PATH = re.compile("dir|touch|unlink|remove|rmtree")
 
@@ -38,10 +39,13 @@ def _may_write(event: Event, tested: Any) -> bool:
         return path in event.detail[event.operation.count("download") :]  # what is downloaded comes first
     if _NAMES_ITS_PATH.search(event.operation):
         return bool(event.detail == path)
+    given = (link.handed_over for link in event.chain[:3] if link.handed_over)
+    if any(site.node not in site.function.decorators for site in given):
+        return True
     return (event.is_handed_over or len(event.chain) <= 2) and (event.detail == path or _spells(event, name))
 
 
 def _spells(event: Event, name: str) -> bool:
     """Whether a file's name stands in the call that writes, or in the functions on the way to it."""
     nodes = (event.chain[0].site.node, *(link.site.function.node for link in event.chain[1:]))
-    return not name or any(name in ast.unparse(node) for node in nodes)
+    return not name or any(type(part) is ast.Constant and name in str(part.value) for part in walk(nodes))

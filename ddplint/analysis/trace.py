@@ -97,6 +97,7 @@ class Event(NamedTuple):
     guessed: bool = False  # such a forward, of a model that is only assumed to have buffers
     staggered: bool = False  # half of a barrier around a `with` block
     suspect: Any = None  # the imbalance that it causes in the callee, unless this function makes up for it
+    provisos: int = 0  # how many tests it hangs on inside the call that leads to it
     age: int = 0  # how many callers have had the chance to
 
     @property

@@ -83,8 +83,12 @@ class Classes:
     def enough_for(self, cls: Class, method: Function) -> Class:
         """The plainest of the class and its bases in which the method finds all the same members of `self`."""
         needed, waiting, seen = set[object]([method.owner]), [method], set[str]()
+        visited = {method}
         while waiting:
             user = waiting.pop()
+            inherited = [other for other in self._overridden_by(user) if other not in visited]
+            visited.update(inherited)
+            waiting += inherited
             for name in {
                 name[1] for name in user.usage.references if len(name) > 1 and name[0] == user.receiver
             } - seen:
@@ -96,6 +100,12 @@ class Classes:
         own = {base for base in needed if isinstance(base, Class)}
         bases = (base for base in reversed(self.ancestry(cls)) if isinstance(base, Class))
         return next((b for b in bases if own.issubset(self.ancestry(b)) and self.types(b) == self.types(cls)), cls)
+
+    def _overridden_by(self, method: Function) -> Iterator[Function]:
+        """What it may reach through `super()` or a base's name."""
+        names = {name[1] for name in method.usage.calls if len(name) == 2 and name[0] == "super"} | {method.name}
+        bases = [base for base in self.ancestry(method.owner) if isinstance(base, Class)] if method.owner else []
+        return (base.methods[name] for base in bases[1:] for name in sorted(names & base.methods.keys()))
 
     @tracked(False)
     def speaks(self, cls: Class) -> bool:

@@ -163,7 +163,8 @@ class Function:
         stored = {name[0] for name in self.usage.stores if len(name) == 1}
         stored -= self.usage.temporaries & self.module.names.keys()
         packed = {argument.arg for argument in (self.node.args.vararg, self.node.args.kwarg) if argument}
-        return (stored | packed | {parameter.arg for parameter in self.parameters}) - self.usage.declared
+        outer = self.owner.scope.locals if self.owner else set()  # of the function that defines its class
+        return (stored | packed | outer | {parameter.arg for parameter in self.parameters}) - self.usage.declared
 
 
 @dataclass(eq=False)
@@ -186,6 +187,11 @@ class Class:
                 if not method.decorator_names & {"setter", "deleter"}:
                     methods[node.name] = method
         return methods
+
+    @cached_property
+    def inner(self) -> dict[str, Class]:
+        defined = (self.module.definitions.get(node) for node in self.node.body)
+        return {cls.name: cls for cls in defined if isinstance(cls, Class)}
 
     @cached_property
     def fields(self) -> dict[str, ast.Assign | ast.AnnAssign]:
@@ -225,13 +231,15 @@ class Module:
             self._add_inner_classes()
 
     @cached_property
-    def is_for_tests(self) -> bool:
+    def is_named_like_a_test(self) -> bool:
         name = os.path.basename(self.path)
         return name.startswith("test_") or name.endswith("_test.py") or name == "conftest.py"
 
     @cached_property
     def is_test(self) -> bool:
-        return self.is_for_tests and any(word in self.source.text for word in ("def test_", "pytest", "unittest"))
+        return self.is_named_like_a_test and any(
+            word in self.source.text for word in ("def test_", "pytest", "unittest")
+        )
 
     def locate(self, node: ast.AST) -> Location:
         return self.source.locate(span(node))

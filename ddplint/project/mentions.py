@@ -36,6 +36,8 @@ def targets(project: Project, classes: Classes, scope: Function, name: Dotted, c
         return
     if called and name == (scope.receiver,) and "classmethod" in scope.decorator_names:
         head, rest = scope.owner, ()
+    elif scope.owner and name[0] == scope.receiver and name[1:2] and name[1] in scope.owner.inner:
+        head, rest = scope.owner.inner[name[1]], name[2:]
     if isinstance(head, Class):
         members = rest[:1] or (("__init__", "__post_init__", "__enter__", "__exit__") if called else ())
         yield from (classes.member(head, member) for member in members)

@@ -121,6 +121,8 @@ class Project:
                 return External(f"{parent.name}.{name}")
             case Module():
                 return self.lookup(parent, name) or self._submodule(parent, name)
+            case Class():
+                return parent.inner.get(name)
             case Package():
                 return self._submodule(parent, name) or External(f"{parent.name}.{name}")
         return None

@@ -87,6 +87,8 @@ def _of_other(frame: Frame, owner: Value, name: str, node: ast.AST, called: bool
         case Class() if name in owner.fields and _is_enumeration(frame, owner):
             return Const(f"{owner.name}.{name}")
         case Class():
+            if held := owner.inner.get(name) or frame.read((owner, name)):
+                return held
             member = frame.unit.classes.member(owner, name)
             return bind(frame, member, owner, name, node) or frame.unknowns.symbol((owner, name), Kind.SETTING, name)
         case Super():
@@ -135,6 +137,8 @@ def _of_instance(frame: Frame, owner: Instance, name: str, node: ast.AST, called
     if not isinstance(cls, Class):
         value = frame.read((owner, name)) or of_type(frame, cls.name, owner, name, node)
         return value or _unbound(frame, owner, name, node, called)
+    if name in cls.inner:
+        return cls.inner[name]
     member = frame.unit.classes.member(cls, name)
     if isinstance(member, Function):
         kind = frame.unit.catalog.type_stand_ins.get(_spelling(node)) if member.is_abstract else None
@@ -212,7 +216,7 @@ def store(frame: Frame, target: ast.Attribute, value: Value) -> None:
     owner = expressions.evaluate(frame, target.value)
     owner = owner.inner if type(owner) is Model else owner
     _raise_flag(frame, owner, target, value)
-    if isinstance(owner, Instance | Symbol | Module):
+    if isinstance(owner, Instance | Symbol | Module | Class):
         write(frame, (owner, target.attr), value, target)
         following.note_held(frame, owner, value)
 
@@ -226,7 +230,7 @@ def write(frame: Frame, slot: Slot, value: Value, node: ast.AST) -> None:
     if by_guarded_call and type(slot[0]) is Instance and _is_flag(value) and fields.is_latch(frame, slot[0], slot[1]):
         return  # as by `if not self.ready: set_up()`, which the other ranks have most likely been through
     if frame.active is not TRUE and (old := frame.read(slot) or _before_this_run(frame, slot)):
-        if type(node) is ast.Call and slot[1] != MODE and varies(frame, old) and varies(frame, value):
+        if type(node) is ast.Call and slot[1] != MODE and varies(old) and varies(value):
             return  # the ranks differ already; more detail would only keep calls from sharing a summary
         value = overwrite(frame, frame.active, value, old)
         if slot[1] != MODE and _is_choice_of_settings(frame, value):
@@ -240,7 +244,7 @@ def _is_flag(value: Value) -> bool:
 
 def _is_choice_of_settings(frame: Frame, value: Value) -> bool:
     plain = type(value) is Choice and all(type(option) in (Const, Symbol) for _, option in value.options)
-    return plain and not varies(frame, value) and not is_agreed(narrow(frame, value))
+    return plain and not varies(value) and not is_agreed(narrow(frame, value))
 
 
 def _changes_nothing(frame: Frame, slot: Slot, value: Value) -> bool:
@@ -276,6 +280,6 @@ def _raise_flag(frame: Frame, owner: Value, target: ast.Attribute, value: Value)
         value = replace(value, decides=True)
     if not frame.active.varies and type(value) is Symbol:
         frame.trace = [event for event in frame.trace if (event.act, event.operation) != (Act.FLAG, name)]
-    raised = truth(frame, value) if varies(frame, value) or type(value) in (Local, Truth) else TRUE
+    raised = truth(frame, value) if varies(value) or type(value) in (Local, Truth) else TRUE
     with frame.under(raised, target):
         frame.emit(Act.FLAG, name, Link(frame.site(target), name))

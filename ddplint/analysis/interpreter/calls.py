@@ -164,7 +164,7 @@ def _unknown(frame: Frame, callee: Value, arguments: Arguments, site: Site) -> V
     if _MAY_AGREE.search(name) and name != "synchronize" and (type(callee) is not Local or name != "gather"):
         agreed = frame.unknown(site.node, Kind.AGREED)
         for value, node in arguments.nodes:
-            if isinstance(value, Local | Items) or varies(frame, value):
+            if isinstance(value, Local | Items) or varies(value):
                 variables.update(frame, node, agreed)
         return agreed
     if frame.active.splits_ranks and _MAY_WRITE.search(name):

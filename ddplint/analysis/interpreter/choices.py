@@ -76,7 +76,7 @@ def _shortened(frame: Frame, merged: dict[Value, Condition]) -> Value:
 def overwrite(frame: Frame, where: Condition, new: Value, old: Value) -> Value:
     if where is TRUE or (type(new) is type(old) and type(new) in (Symbol, Local)):
         return new
-    if type(new) is Truth and not where.varies and varies(frame, old) and _is_agreed_test(frame, new):
+    if type(new) is Truth and not where.varies and varies(old) and _is_agreed_test(new):
         return new
     if frame.loops:  # as in `if rank in ranks: group = ...`, where every rank gets its turn
         levels = frame.unknowns.of_kind(where, Kind.AXIS)
@@ -84,7 +84,7 @@ def overwrite(frame: Frame, where: Condition, new: Value, old: Value) -> Value:
     return choose(frame, ((where, new), (~where, old)))
 
 
-def _is_agreed_test(frame: Frame, value: Truth) -> bool:
+def _is_agreed_test(value: Truth) -> bool:
     return not value.condition.varies and Kind.AGREED.decides(value.condition)
 
 
@@ -155,7 +155,7 @@ def is_rank_number(value: Value) -> bool:
     )
 
 
-def varies(frame: Frame, value: Value) -> bool:
+def varies(value: Value) -> bool:
     """Whether a test of it can part the ranks, local data aside."""
     if type(value) is Choice:
         return any(condition.varies for condition, _ in value.options)

@@ -39,7 +39,7 @@ from ddplint.analysis.values import (
     Value,
 )
 from ddplint.project import Class, Function
-from ddplint.project.syntax import walk
+from ddplint.project.syntax import dotted, walk
 
 _MAX_ITEMS = 32
 _GROWING = ("append", "extend", "add", "insert", "appendleft", "update", "setdefault")
@@ -164,7 +164,9 @@ def method(frame: Frame, owner: Items | Table | Many, node: ast.Attribute, argum
         found = dict(owner.items).get(first.value) if type(first) is Const else None
         if name != "get":
             variables.update(frame, node.value, without(owner, first) if name == "pop" else replace(owner, open=True))
-        return found or frame.unknown(node)
+        packed = getattr(getattr(frame.function.node, "args", None), "kwarg", None)
+        is_absent = packed and dotted(node.value) == (packed.arg,) and type(first) is Const and not owner.open
+        return found or ((*arguments.positional, NONE)[1] if is_absent else frame.unknown(node))
     if type(owner) is Table and name == "keys":
         return Many(frame.unknown(node), owner.uneven)
     if type(owner) is Table and name in ("values", "items"):
@@ -224,7 +226,7 @@ def iterate(frame: Frame, value: Value, node: ast.expr) -> Many:
             elements = [(where, part.element) for (where, _), part in zip(value.options, parts, strict=True)]
             return Many(choose(frame, elements), uneven_in_all(parts))
         case Items() if value.items:
-            models = [item for item in value.items if type(item) is Model or varies(frame, item)]
+            models = [item for item in value.items if type(item) is Model or varies(item)]
             if one := _any_callable(frame, value.items, node):
                 return Many(one)
             return Many(models[0] if len(models) == len(value.items) else computed(frame, node, value.items))

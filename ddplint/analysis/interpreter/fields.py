@@ -86,7 +86,7 @@ def _is_plain(frame: Frame, value: Value) -> bool:
         return value.kind is not Kind.AGREED and value.made_by is None
     if type(value) is Const:
         return not value.sample
-    if type(value) is Choice and not varies(frame, value):
+    if type(value) is Choice and not varies(value):
         return all(type(option) in (Const, Symbol) for _, option in value.options)
     return (type(value) is Items and value.mutable and not value.items) or (type(value) is Table and not value.items)
 
@@ -231,6 +231,6 @@ def _weight(frame: Frame, value: Value) -> int:
         return 5
     if type(value) is Model:
         return 4 if value.wrapper else 2
-    if varies(frame, value) or type(value) is Local:
+    if varies(value) or type(value) is Local:
         return 3
     return 0 if _is_plain(frame, value) or type(value) is Missing else 1

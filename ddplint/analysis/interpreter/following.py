@@ -31,16 +31,9 @@ from ddplint.project.classes import CONSTRUCTORS
 from ddplint.project.relevance import COMMUNICATES, CREATES, EFFECTS, OBJECT, RANKED, TIMEOUT, VALUES, WRAPS
 from ddplint.project.slices import RESULT, STORES, TESTS
 
-MAX_DEPTH = 24
-MAX_STEPS = 10_000
 _MAX_CURIOSITY = 3
 _MAX_DETOURS = 100  # calls beyond that, for each entry point
-_MAX_STEPS_IN_FILE = 40_000
-_LAST_STEPS = 12  # for each entry point after that: enough to reach a helper
-_STEPS_FOR_VALUES = 150
 _MAX_RUNS = 3  # of a long function that does not communicate, in one file
-_STEPS_INHERITED = 400
-_OVERDRAFT = 8_000  # lines
 _HOLDS = "<holds>"
 _DULL, _DATA, _VARYING, _VITAL = range(4)
 _HOLDS_VITAL = Const(_VITAL)
@@ -128,6 +121,13 @@ def _may_mislead(frame: Frame, function: Function) -> bool:
     return "rank" in words and (function.name in CONSTRUCTORS or function.is_short)
 
 
+def is_one_process(frame: Frame, given: dict[str, Value]) -> bool:
+    """As in `worker(rank=0, world_size=1)`, where nobody is left to wait."""
+    words = frame.unit.catalog.parameter_stand_ins
+    passed = [(words[name], value) for name, value in given.items() if name in words]
+    return ("world-size", Const(1)) in passed and any((word, Const(0)) in passed for word in ("rank", "local-rank"))
+
+
 def shares_summary(frame: Frame, function: Function) -> bool:
     """Whether the exact arguments can wait until a run without them finds something."""
     timed = frame.unit.relevance.of(function) & frame.unit.relevance.of(frame.run.entry) & TIMEOUT
@@ -180,7 +180,7 @@ def _interest(frame: Frame, value: Value) -> int:
         case Table():
             return max((_interest(frame, item) for _, item in value.items), default=_DULL)
         case Choice():
-            return max(_VARYING * varies(frame, value), *(_interest(frame, option) for _, option in value.options))
+            return max(_VARYING * varies(value), *(_interest(frame, option) for _, option in value.options))
         case Many():
             return _VARYING if value.uneven else _interest(frame, value.element)
         case Instance(cls=Class() as cls):
@@ -191,7 +191,7 @@ def _interest(frame: Frame, value: Value) -> int:
             )
         case Instance():
             return _VITAL if value.cls.name in frame.unit.relevance.active_types and value.site else _DULL
-    return _VARYING if varies(frame, value) else _DULL
+    return _VARYING if varies(value) else _DULL
 
 
 def _knows_its_rank(frame: Frame, cls: Class) -> bool:
@@ -206,28 +206,3 @@ def note_held(frame: Frame, owner: Value, value: Value) -> None:
         frame.writes[owner, _HOLDS] = (
             _HOLDS_VITAL if interest == _VITAL else frame.read((owner, _HOLDS)) or Const(interest)
         )
-
-
-def is_over_budget(frame: Frame, function: Function, arguments: Arguments) -> bool:
-    """Once a file has used its allowance, long callees are followed only with a model or where ranks have parted."""
-    unit, run = frame.unit, frame.run
-    if run.for_values:
-        near = function.is_short and frame.depth < 4
-        return not near and frame.depth > 0 and (run.steps > _STEPS_FOR_VALUES or unit.allowance < 0)
-    optional = frame.depth > 0 and not function.is_short and not needs_events(frame)
-    if run.entry.module is not unit.module:  # an inherited method, which its own file analyses in full
-        return optional or run.steps > _STEPS_INHERITED + run.entry.length
-    overdraft = _OVERDRAFT if any(type(value) is Model for value in arguments.values) else 0
-    steps = MAX_STEPS if unit.steps < _MAX_STEPS_IN_FILE else _LAST_STEPS + run.entry.length
-    over = (optional and unit.allowance < -overdraft) or frame.depth >= MAX_DEPTH or run.steps > steps
-    run.cut_short |= over
-    return over
-
-
-def is_recursive(frame: Frame, callee: Callee) -> bool:
-    caller = frame
-    while caller.caller:
-        if caller.function is callee.function and caller.closure is callee.closure:
-            return True
-        caller = caller.caller
-    return False

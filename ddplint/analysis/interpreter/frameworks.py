@@ -67,11 +67,7 @@ def call(frame: Frame, method: Method, arguments: Arguments, site: Site) -> Valu
         if buffer and (node := arguments.node_of(buffer)):
             misuse.used(frame, buffer, node, "pass")
             variables.update(frame, node, _agreed(frame, site))
-    if (
-        entry.seeds
-        and first
-        and (varies(frame, first) or arguments.get(entry.seeds_by_rank, entry.parameters) == Const(True))
-    ):
+    if entry.seeds and first and (varies(first) or arguments.get(entry.seeds_by_rank, entry.parameters) == Const(True)):
         frame.writes[SEEDED] = Const(True)
     if entry.destroys and frame.active is TRUE:
         frame.writes[DESTROYED] = Const(True)
@@ -159,7 +155,7 @@ def _returned(frame: Frame, method: Method, arguments: Arguments, site: Site, fi
         case "tensor" if type(subject) is Items and len(subject.items) == 1:
             return subject.items[0]
         case "generator":
-            return result(frame, "seeded" if first and varies(frame, first) else "uniform", key, site)
+            return result(frame, "seeded" if first and varies(first) else "uniform", key, site)
         case "share":
             uneven = collectives.enabled(frame, entry, arguments) is TRUE
             return Many(result(frame, "data", key, site), DEALT if uneven else "")
@@ -167,7 +163,7 @@ def _returned(frame: Frame, method: Method, arguments: Arguments, site: Site, fi
             return subject if subject and type(subject) is not External else frame.unknown(key)
         case "content" | "filtered":
             data = local_part(operands)
-            if not data and len(operands) == 1 and varies(frame, operands[0]) and not is_rank_number(operands[0]):
+            if not data and len(operands) == 1 and varies(operands[0]) and not is_rank_number(operands[0]):
                 return operands[0]
             masks = method.name.startswith(("is", "logical")) or len(method.name) == 2
             return computed(frame, key, operands, decides=True, mask=masks, ragged=word == "filtered")

@@ -3,28 +3,30 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from types import NoneType
 
 from ddplint.analysis.balance import settle
 from ddplint.analysis.conditions import FALSE, TRUE, any_of
 from ddplint.analysis.interpreter import (
     attributes,
+    budgets,
     calls,
     collectives,
     contexts,
     expressions,
     following,
     frameworks,
+    likeness,
+    loops,
     modes,
     parameters,
     statements,
     variables,
 )
-from ddplint.analysis.interpreter.choices import choose, is_agreed
+from ddplint.analysis.interpreter.choices import choose, is_agreed, varies
 from ddplint.analysis.interpreter.results import instance_of, result
-from ddplint.analysis.interpreter.state import Frame, Slot, Summary
+from ddplint.analysis.interpreter.state import Frame, Summary
 from ddplint.analysis.observations import MissingValue
 from ddplint.analysis.trace import COMMUNICATING, Act, Event, Link, Site
 from ddplint.analysis.unknowns import DEALT, Kind, Symbol
@@ -32,7 +34,6 @@ from ddplint.analysis.values import (
     NONE,
     Arguments,
     Callee,
-    Choice,
     Const,
     Instance,
     Items,
@@ -46,7 +47,7 @@ from ddplint.catalog.entries import Call
 from ddplint.project import Class, Function
 from ddplint.project.classes import CONSTRUCTORS
 from ddplint.project.relevance import COMMUNICATES, TIMEOUT
-from ddplint.project.syntax import dotted, walk
+from ddplint.project.syntax import dotted
 
 _MAX_VARIANTS = 4
 
@@ -56,12 +57,12 @@ def call(frame: Frame, callee: Callee, arguments: Arguments, site: Site) -> Valu
     if callee.receiver is not None:
         arguments = arguments.after(callee.receiver)
     curiosity = following.curiosity(frame, callee, arguments)
-    if curiosity is not None and following.is_over_budget(frame, function, arguments):
+    if curiosity is not None and budgets.is_over_budget(frame, function, arguments):
         frame.complete, curiosity = False, None
-    if curiosity is None or following.is_recursive(frame, callee):
+    if curiosity is None or budgets.is_recursive(frame, callee):
         return _skipped(frame, function, arguments, site)
     given = parameters.match(function, arguments)
-    if parameters.is_one_process(frame, given):
+    if following.is_one_process(frame, given):
         return _skipped(frame, function, arguments, site)
     bound, summary = parameters.bind(frame, callee, given, arguments), None
     steps = frame.run.steps
@@ -72,9 +73,13 @@ def call(frame: Frame, callee: Callee, arguments: Arguments, site: Site) -> Valu
         summary = _summary(frame, callee, bound, curiosity)
     summary = _with_arguments_present(frame, summary, arguments)
     for name, value in summary.updated.items():
-        variables.update(frame, arguments.node_of(given.get(name)), value)
+        passed = given.get(name)
+        for one in passed.items if type(passed) is Items and not arguments.node_of(passed) else (passed,):  # as `*args`
+            variables.update(frame, arguments.node_of(one), value)
     model = next((node for value, node in arguments.nodes if type(value) is Model and value.wrapper), None)
     value = _absorb(frame, function, summary, arguments, Link(site, calls.spelled(site), callee.handed_over, model))
+    if "broadcast" in function.name and varies(value):  # by whatever means, it leaves all ranks with the same
+        return frame.unknown(site.node, Kind.AGREED)
     return _named_result(frame, function, site) or value if type(value) is Symbol and not is_agreed(value) else value
 
 
@@ -113,6 +118,8 @@ def _skipped(frame: Frame, function: Function, arguments: Arguments, site: Site)
     if frame.unit.catalog.function_stand_ins.get(function.name) == "world-size" and not arguments.values:
         return result(frame, "world-size", None, site)
     if not frame.unit.relevance.of(function) & COMMUNICATES:
+        if "broadcast" in function.name:
+            return frame.unknown(site.node, Kind.AGREED)
         return calls.opaque(frame, Callee(function), arguments, function.name, made_by=function)
     frame.skipped_events = True
     for value, node in arguments.nodes:  # it may well make these agree
@@ -133,7 +140,8 @@ def construct(frame: Frame, cls: Class, arguments: Arguments, site: Site) -> Val
     if not isinstance(steps[0], Function):  # a dataclass, whose fields are its parameters
         names = [name for base in reversed(classes.ancestry(cls)) if isinstance(base, Class) for name in base.fields]
         given = zip(names, arguments.positional, strict=False) if steps[0] is None else ()
-        for name, value in (*given, *arguments.keywords):
+        defaults = _constant_fields(frame, cls) if steps[0] is None and not arguments.open else ()
+        for name, value in (*defaults, *given, *arguments.keywords):
             frame.writes[instance, name] = value
             following.note_held(frame, instance, value)
     if isinstance(steps[0], Call):
@@ -142,6 +150,14 @@ def construct(frame: Frame, cls: Class, arguments: Arguments, site: Site) -> Val
         if isinstance(step, Function):
             calls.apply(frame, Callee(step, instance), passed, site)
     return instance
+
+
+def _constant_fields(frame: Frame, cls: Class) -> Iterator[tuple[str, Value]]:
+    """The switches that a dataclass declares with a default."""
+    for base in reversed(frame.unit.classes.ancestry(cls)):
+        for name, field in base.fields.items() if isinstance(base, Class) else ():
+            if type(field) is ast.AnnAssign and type(field.value) is ast.Constant and type(field.value.value) is bool:
+                yield name, Const(field.value.value)
 
 
 def _summary(frame: Frame, callee: Callee, bound: dict[str, Value], curiosity: int, loosely: bool = False) -> Summary:
@@ -157,7 +173,7 @@ def _summary(frame: Frame, callee: Callee, bound: dict[str, Value], curiosity: i
         timed,
     )
     if callee.closure is None:  # a closure also depends on the variables around it
-        same = _is_alike if loosely and not watching else _is_same
+        same = likeness.is_alike if loosely and not watching else likeness.is_same
         for summary in frame.unit.summaries.get(key, []) + frame.run.incomplete.get(key, []):
             if all(same(slot, frame.shown(slot), value) for slot, value in summary.reads.items()):
                 return summary
@@ -174,27 +190,6 @@ def _summary(frame: Frame, callee: Callee, bound: dict[str, Value], curiosity: i
         kept = (frame.unit.summaries if summary.complete else frame.run.incomplete).setdefault(key, [])
         kept[:] = [summary, *kept[: _MAX_VARIANTS - 1]]
     return summary
-
-
-def _is_same(slot: Slot, one: Value | None, other: Value | None) -> bool:
-    return one == other
-
-
-def _is_alike(slot: Slot, one: Value | None, other: Value | None) -> bool:
-    """Whether two values of an attribute differ only in which unknown, or which of this rank's data, they are."""
-    if one is other or (type(slot[0]) is Symbol and {type(one), type(other)} == {Symbol, NoneType}):
-        return True
-    return _sort_of(one) == _sort_of(other)
-
-
-def _sort_of(value: Value | None) -> object:
-    if type(value) is Symbol and not value.stored_to:
-        return is_agreed(value), value.made_by
-    if type(value) is Local and not (value.graph or value.result):
-        return value.origin, value.decides, value.ragged, value.batch
-    if type(value) is Choice and not any(condition.varies for condition, _ in value.options):
-        return frozenset(_sort_of(option) for _, option in value.options)
-    return value
 
 
 def _run(frame: Frame, bound: dict[str, Value]) -> Summary:
@@ -249,18 +244,9 @@ def _yielded(frame: Frame) -> Value:
         return choose(frame, frame.yields)
     where = any_of(event.condition for event in frame.trace if event.act is Act.YIELD)
     uneven = frame.unknowns.origin(where) or (DEALT if where.varies else "")
-    return Many(frame.yields[-1][1], "" if frame.has_evened() or frame.endless or _trims(frame.function) else uneven)
-
-
-def _trims(generator: Function) -> bool:
-    """Whether its class's constructor rounds something down to a multiple, as in `n // ranks * ranks`."""
-    constructor = generator.owner.methods.get("__init__") if generator.owner else None
-    for node in walk(constructor.statements if constructor else ()):
-        match node:
-            case ast.BinOp(ast.BinOp(op=ast.FloorDiv(), right=divisor), ast.Mult(), factor):
-                if ast.dump(divisor) == ast.dump(factor):
-                    return True
-    return False
+    return Many(
+        frame.yields[-1][1], "" if frame.has_evened() or frame.endless or loops.is_trimmed(frame.function) else uneven
+    )
 
 
 def _absorb(frame: Frame, function: Function, summary: Summary, arguments: Arguments, link: Link) -> Value:

@@ -22,7 +22,7 @@ _SHARED_CAUSES = {
     "TypeError",
     "NameError",
 }
-_FAILURE = re.compile("error|exception|fail|timeout", re.IGNORECASE)  # any other, such as `Empty`, is a signal
+_SIGNAL = re.compile("Stop|Interrupt|Exit|^Empty$")  # raised to steer a loop, on all ranks or with a retry
 
 
 def try_block(frame: Frame, node: ast.Try) -> None:
@@ -60,7 +60,7 @@ def _with_handlers(frame: Frame, node: ast.Try, handlers: list[ast.ExceptHandler
     caught = FALSE
     conditions = []
     for handler in handlers:
-        local = touched is not None and not _has_shared_cause(handler)
+        local = touched is not None and not _is_no_lone_failure(handler)
         fails = frame.unknowns.test(handler, Kind.LOCAL if local else Kind.COMPUTED, "an exception on one rank")
         conditions.append((fails | raised) & ~caught)
         caught |= fails | raised
@@ -94,7 +94,7 @@ def _skip(frame: Frame, start: int, handler: ast.ExceptHandler, fails: Condition
     ]
 
 
-def _has_shared_cause(handler: ast.ExceptHandler) -> bool:
+def _is_no_lone_failure(handler: ast.ExceptHandler) -> bool:
     kinds = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
-    names = (dotted(kind)[-1] if dotted(kind) else "Exception" for kind in kinds)
-    return all(name in _SHARED_CAUSES or not _FAILURE.search(name) for name in names)
+    names = ("".join(dotted(kind)[-1:]) for kind in kinds)
+    return all(name in _SHARED_CAUSES or _SIGNAL.search(name) for name in names)

@@ -13,8 +13,8 @@ from ddplint.analysis.one_mode import TRAINING
 from ddplint.analysis.trace import COMMUNICATING, Act, Link, Split
 from ddplint.analysis.unknowns import Kind
 from ddplint.analysis.values import Const, Instance, Items, Local, Mode, Model, Value
-from ddplint.project import Class
-from ddplint.project.syntax import Usage, usage_of
+from ddplint.project import Class, Function
+from ddplint.project.syntax import Usage, usage_of, walk
 
 _MAX_UNROLLED = 4
 _MAX_UNROLLED_LINES = 30
@@ -156,11 +156,22 @@ def _mode_matters(frame: Frame, model: object, old: Value | None, new: Value) ->
     reads_mode = (
         isinstance(model, Instance) and isinstance(model.cls, Class) and TRAINING in model.cls.module.source.text
     )
-    return varies(frame, new) or (reads_mode and type(new) is Mode and flags[0] != flags[1])
+    return varies(new) or (reads_mode and type(new) is Mode and flags[0] != flags[1])
 
 
 def _parts_ranks(frame: Frame, value: Value) -> bool:
-    return varies(frame, value) or any(type(option) is Local for _, option in options(value))
+    return varies(value) or any(type(option) is Local for _, option in options(value))
+
+
+def is_trimmed(generator: Function) -> bool:
+    """Whether its class's constructor rounds something down to a multiple, as in `n // ranks * ranks`."""
+    constructor = generator.owner.methods.get("__init__") if generator.owner else None
+    for node in walk(constructor.statements if constructor else ()):
+        match node:
+            case ast.BinOp(ast.BinOp(op=ast.FloorDiv(), right=divisor), ast.Mult(), factor):
+                if ast.dump(divisor) == ast.dump(factor):
+                    return True
+    return False
 
 
 def mark_uneven(frame: Frame, start: int, header: ast.expr, why: str) -> None:

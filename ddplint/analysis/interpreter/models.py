@@ -151,7 +151,7 @@ def backward(frame: Frame, loss: Value | None, site: Site, certain: bool) -> Non
     """`certain` is for a framework's own backward, which is only ever used on a wrapped model."""
     data = local_part([loss]) if loss else None
     graph = data.graph if data else None
-    if (graph or certain) and not frame.no_gradients:
+    if graph or certain:
         link = Link(site, "backward")
         frame.emit(Act.BACKWARD, "backward", link, group=graph.model.group if graph else None)
         collectives.note_communication(frame, Event(Act.BACKWARD, "backward", TRUE, (link,)))

@@ -200,7 +200,7 @@ def arithmetic(frame: Frame, op: type, left: Value, right: Value) -> Value:
         left, right = _beside_rank(op, left), _beside_rank(op, right)
     if type(left) is Const and type(right) is Const:
         return _fold(frame, op, left, right)
-    if varies(frame, left) or varies(frame, right):
+    if varies(left) or varies(right):
         pairs = [(a & b, x, y) for a, x in options(left) for b, y in options(right)]
         return choose(frame, [(condition, _fold(frame, op, x, y)) for condition, x, y in pairs])
     return computed(frame, (op, left, right), (left, right))

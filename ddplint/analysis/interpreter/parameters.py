@@ -109,13 +109,6 @@ def _is_declared_data(frame: Frame, parameter: ast.arg) -> bool:
     return any(stand_ins.get(name[-1]) == "data" for name in annotation_names(parameter.annotation))
 
 
-def is_one_process(frame: Frame, given: dict[str, Value]) -> bool:
-    """As in `worker(rank=0, world_size=1)`, where nobody is left to wait."""
-    words = frame.unit.catalog.parameter_stand_ins
-    passed = {words[name]: given[name] for name in given.keys() & words.keys()}
-    return passed.get("world-size") == Const(1) and Const(0) in (passed.get("rank"), passed.get("local-rank"))
-
-
 def shows_less(frame: Frame, function: Function, bound: dict[str, Value]) -> bool:
     """Whether the function's own run tells more: the call passes a fixed rank, or a tensor of unknown origin."""
     ranks = (

@@ -160,7 +160,8 @@ class Frame:
 
     @property
     def sharding(self) -> frozenset[str]:
-        return self.unit.knowledge.sharding.of(self.function.module.path)
+        sharding = self.unit.knowledge.sharding
+        return sharding.of(self.function.module.path) or sharding.of(self.run.entry.module.path)
 
     def has_evened(self, step: Value | None = None) -> bool:
         """Whether it may have rounded a length to a multiple of the world size, or of `step`."""
@@ -186,9 +187,10 @@ class Frame:
                 for rank in condition.ranks:
                     self.sent[rank] += 1
                 self.run.parts_ranks |= self.function is self.run.entry and not event.staggered
-            chain = (link, *event.chain) if link else event.chain
+            chain, loops = (link, *event.chain) if link else event.chain, event.loops + self.loops
+            provisos = event.condition.height if link else event.provisos
             self.trace.append(
-                event._replace(condition=condition, chain=chain, splits=self.splits, loops=event.loops + self.loops)
+                event._replace(condition=condition, chain=chain, splits=self.splits, loops=loops, provisos=provisos)
             )
 
     def suspect(self, observation: Observation, node: ast.AST, where: Condition = TRUE) -> None:

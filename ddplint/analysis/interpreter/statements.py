@@ -66,8 +66,9 @@ def branch(frame: Frame, holds: Condition, test: ast.AST, body: Sequence[ast.stm
     for condition, block in ((holds, body), (~holds, orelse)):
         if condition.meets(before):
             frame.active, arms = before, arms + 1
-            split = frame.enter(condition, test, "guard")
+            split, no_gradients = frame.enter(condition, test, "guard"), frame.no_gradients
             execute(frame, block)
+            frame.no_gradients &= no_gradients or condition is TRUE  # one arm's switch is not the other's
             frame.leave(split)
             going_on |= frame.active is not FALSE
     if arms == 1 and not going_on and len(frame.exits) == exits and not orelse and not frame.handling:

@@ -6,7 +6,7 @@ import ast
 
 from ddplint.analysis.conditions import TRUE
 from ddplint.analysis.interpreter import attributes, containers, expressions, fields, misuse, parameters
-from ddplint.analysis.interpreter.choices import narrow, overwrite
+from ddplint.analysis.interpreter.choices import is_agreed, narrow, overwrite
 from ddplint.analysis.interpreter.results import result
 from ddplint.analysis.interpreter.state import Frame
 from ddplint.analysis.unknowns import Kind, Symbol
@@ -130,6 +130,9 @@ def update(frame: Frame, node: ast.expr | None, value: Value) -> None:
             frame.updated[node.id] = value
         case ast.Attribute() if node.attr not in ("data", "grad"):
             attributes.store(frame, node, value)
+        case ast.Tuple() | ast.List() if is_agreed(value):
+            for element in node.elts:
+                update(frame, element, value)
         case ast.Attribute() | ast.Subscript() | ast.Starred():
             update(frame, node.value, value)
         case ast.Call(func=ast.Attribute() as method) if method.attr not in ("clone", "copy"):

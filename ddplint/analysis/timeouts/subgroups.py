@@ -81,7 +81,7 @@ def _timed_above(scope: Scope, untimed: Creation) -> Creation | None:
             if timed := next(filter(_sets_the_standard, creations(holder)), None) or _timed_sibling(holder, untimed):
                 return timed
         level = list(dict.fromkeys(site.scope for holder in level for site in callers(holder)))
-        level = [holder for holder in level if holder.module is scope.module or not holder.module.is_for_tests]
+        level = [holder for holder in level if holder.module is scope.module or not holder.module.is_named_like_a_test]
     return None
 
 
