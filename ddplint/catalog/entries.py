@@ -174,6 +174,7 @@ class StandIn:
     attributes: tuple[str, ...] = ()
     functions: tuple[str, ...] = ()
     annotations: tuple[str, ...] = ()  # last parts of a parameter's annotation
+    unless_of: tuple[str, ...] = ()  # words in an object's name that give its attributes another meaning
 
 
 @dataclass(frozen=True, eq=False)

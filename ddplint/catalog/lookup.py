@@ -78,11 +78,17 @@ class Catalog:
         self.type_stand_ins = {name: kind for kind in self.types.values() for name in kind.stand_ins}
         self.parameter_stand_ins = {name: entry.returns for entry in stand_ins for name in entry.parameters}
         self.attribute_stand_ins = {name: entry.returns for entry in stand_ins for name in entry.attributes}
+        self._other_meanings = {name: entry.unless_of for entry in stand_ins for name in entry.attributes}
         self.function_stand_ins = {name: entry.returns for entry in stand_ins for name in entry.functions}
         self.annotation_stand_ins = {name: entry.returns for entry in stand_ins for name in entry.annotations}
 
     def all(self, kind: type[T]) -> list[T]:
         return self._by_kind.get(kind, [])
+
+    def stand_in_of(self, owner: str, attribute: str) -> str | None:
+        """The result that an attribute stands in for, given what its object is called."""
+        word = self.attribute_stand_ins.get(attribute)
+        return None if word and any(part in owner.lower() for part in self._other_meanings[attribute]) else word
 
     def may_be_member(self, name: str) -> bool:
         """Whether any type has a method or an attribute of that name."""

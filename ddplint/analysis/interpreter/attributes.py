@@ -158,7 +158,7 @@ def _typed(frame: Frame, value: Symbol | None, owner: Instance, cls: Class, name
     """An attribute that holds something unknown may still be declared, or have a name that stands in."""
     if declared := frame.unit.classes.of_attribute(cls, name):
         return instance_of(frame, declared)
-    word = frame.unit.catalog.attribute_stand_ins.get(name)
+    word = frame.unit.catalog.stand_in_of(cls.name, name)
     if not word or not value or is_agreed(value):
         return value
     passed = (parameter.arg for writer in frame.unit.classes.writers(cls, name) for parameter in writer.parameters)
@@ -202,7 +202,7 @@ def _spelling(node: ast.AST) -> str:
 
 def _unbound(frame: Frame, owner: Value, name: str, node: ast.AST, called: bool) -> Value:
     catalog = frame.unit.catalog
-    word = None if called else catalog.attribute_stand_ins.get(name)
+    word = None if called else catalog.stand_in_of(_spelling(node), name)
     if type(owner) is Symbol and owner.kind is Kind.AGREED:
         return frame.unknowns.symbol((owner, name), Kind.AGREED, name)
     if word and type(owner) in (Symbol, Instance, Callee):

@@ -62,7 +62,7 @@ def call(frame: Frame, callee: Callee, arguments: Arguments, site: Site) -> Valu
     if curiosity is None or budgets.is_recursive(frame, callee):
         return _skipped(frame, function, arguments, site)
     given = parameters.match(function, arguments)
-    if following.is_one_process(frame, given):
+    if following.is_one_process(frame, given) or parameters.lacks_some(function, given, arguments):
         return _skipped(frame, function, arguments, site)
     bound, summary = parameters.bind(frame, callee, given, arguments), None
     steps = frame.run.steps

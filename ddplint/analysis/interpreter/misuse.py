@@ -51,6 +51,8 @@ def _is_missing(value: Value) -> bool:
 def _made_in_this_run(frame: Frame, node: ast.expr) -> bool:
     """A method that uses what its constructor set on one rank may be for that rank alone, unless it communicates."""
     name = dotted(node)
+    if frame.function.module.is_test:  # mostly run in one process
+        return False
     if (len(name) == 1 and not frame.function.qualname) or frame.unit.relevance.of(frame.run.entry) & COMMUNICATES:
         return True
     scope: Frame | None = frame

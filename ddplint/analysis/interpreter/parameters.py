@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from ddplint.analysis.interpreter import expressions, following
-from ddplint.analysis.interpreter.choices import is_agreed, local_part
+from ddplint.analysis.interpreter.choices import derived, is_agreed, local_part
 from ddplint.analysis.interpreter.results import instance_of, result
 from ddplint.analysis.interpreter.state import Frame
 from ddplint.analysis.trace import Site
@@ -52,6 +52,12 @@ def match(function: Function, arguments: Arguments) -> dict[str, Value]:
     elif signature.vararg and arguments.open:
         del given[signature.vararg.arg]
     return given
+
+
+def lacks_some(function: Function, given: dict[str, Value], arguments: Arguments) -> bool:
+    """Whether the call would raise, and so was written for another function of that name."""
+    required = (parameter.arg for parameter in function.parameters if parameter.arg not in function.defaults)
+    return not (arguments.open or function.decorators) and any(name not in given for name in required)
 
 
 def bind(frame: Frame, callee: Callee, given: dict[str, Value], arguments: Arguments) -> dict[str, Value]:
@@ -131,6 +137,7 @@ def _stand_in(frame: Frame, function: Function, parameter: ast.arg, passed: Symb
     if passed and (passed.kind is Kind.AGREED or _is_declared_data(frame, parameter)):
         return passed
     word = hook.arguments.get(name) if hook and not passed else None
+    is_guess = not word
     word = word or catalog.parameter_stand_ins.get(name)
     default = function.defaults.get(name)
     if name == "rank" and isinstance(default, ast.Constant) and default.value not in (None, -1, 0):
@@ -138,7 +145,9 @@ def _stand_in(frame: Frame, function: Function, parameter: ast.arg, passed: Symb
     if word in DATA_RESULTS and is_count(function, name):
         word = None
     if word and (passed is None or word in DATA_RESULTS or name != "rank"):
-        return result(frame, word, ("parameter", name), site)
+        value = result(frame, word, ("parameter", name), site)
+        # A helper that merely checks its `batch` for None says nothing about any loader.
+        return derived(frame, name, value, batch=True) if is_guess and type(value) is Local and value.whole else value
     for annotation in annotation_names(parameter.annotation):
         if word := catalog.annotation_stand_ins.get(annotation[-1]):
             return result(frame, word, ("parameter", name), site)
