@@ -86,12 +86,12 @@ def _imbalances(
             mismatch = _reblamed(remaining, mismatch)
             excuses = counterparts(events, mismatch, unknowns)
             explained = [*_explained(remaining, mismatch), *excuses]
+            if not excuses and is_doubtful(events, mismatch, unknowns):  # others behind the same test may be certain
+                alike = (e for e in explained if is_doubtful(events, mismatch._replace(event=e), unknowns))
+                gone.update(map(id, (mismatch.event, *alike)))
+                continue
             gone.update(map(id, explained))
-            if (
-                not excuses
-                and not is_doubtful(events, mismatch, unknowns)
-                and (suspect := _suspect(mismatch, unknowns))
-            ):
+            if not excuses and (suspect := _suspect(mismatch, unknowns)):
                 reported.update(map(id, explained))
                 yield mismatch, suspect, explained
                 if pair.cause == "local" and mismatch.split and mismatch.split.is_exit:
