@@ -33,7 +33,8 @@ def settle(trace: Sequence[Event], raises: Sequence[Condition], unknowns: Unknow
     racing = racing_files(trace, unknowns)
     suspects = list(_shadowed_timeouts(trace))
     if racing or any(event.condition.varies for event in events):
-        imbalances = list(_imbalances(events, raises, unknowns, racing))
+        doubted: set[int] = set()
+        imbalances = list(_imbalances(events, raises, unknowns, racing, doubted))
         pending = (
             not last
             and len(events) <= _MAX_EVENTS
@@ -41,6 +42,7 @@ def settle(trace: Sequence[Event], raises: Sequence[Condition], unknowns: Unknow
             and all(_may_be_balanced(mismatch) for mismatch, _, _ in imbalances)
         )
         if pending:
+            trace = [event for event in trace if id(event) not in doubted]
             blamed = {id(event): suspect for _, suspect, group in imbalances for event in group}
             trace = [event._replace(suspect=blamed.get(id(event)), age=event.age + 1) for event in trace]
         else:
@@ -73,9 +75,12 @@ def _may_be_balanced(mismatch: Mismatch) -> bool:
 
 
 def _imbalances(
-    events: list[Event], raises: Sequence[Condition], unknowns: Unknowns, racing: Sequence[int]
+    events: list[Event], raises: Sequence[Condition], unknowns: Unknowns, racing: Sequence[int], doubted: set[int]
 ) -> Iterator[tuple[Mismatch, Event, list[Event]]]:
-    """Each mismatch with its suspect and the events that it explains, which later comparisons leave out."""
+    """Each mismatch with its suspect and the events that it explains, which later comparisons leave out.
+
+    The events that it takes not to happen are added to `doubted`.
+    """
     reported: set[int] = set()
     for pair in pairs_for(events, unknowns, racing):
         gone = set(reported)
@@ -88,7 +93,9 @@ def _imbalances(
             explained = [*_explained(remaining, mismatch), *excuses]
             if not excuses and is_doubtful(events, mismatch, unknowns):  # others behind the same test may be certain
                 alike = (e for e in explained if is_doubtful(events, mismatch._replace(event=e), unknowns))
-                gone.update(map(id, (mismatch.event, *alike)))
+                unlikely = set(map(id, (mismatch.event, *alike)))
+                doubted |= unlikely
+                gone |= unlikely
                 continue
             gone.update(map(id, explained))
             if not excuses and (suspect := _suspect(mismatch, unknowns)):
