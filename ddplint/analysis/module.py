@@ -115,7 +115,9 @@ def _can_show_a_bug(knowledge: Knowledge, function: Function) -> bool:
     declared = (name[-1] for parameter in function.parameters for name in annotation_names(parameter.annotation))
     takes_data = any(name in catalog.annotation_stand_ins for name in declared)
     may_fail_alone = any(name[-1] == LONE_ERROR for name in function.usage.references)
-    return bool(own or any(hooks) or takes_data or may_fail_alone or relevance.is_close(function))
+    if own or any(hooks) or may_fail_alone:
+        return True
+    return (takes_data or relevance.is_close(function)) and relevance.is_near_collective(function)
 
 
 def _inherited_callers(knowledge: Knowledge, cls: Class) -> Iterator[Function]:

@@ -17,7 +17,7 @@ from ddplint.project import Function, Module, Project
 from ddplint.project.launch import Sharding
 from ddplint.source.files import is_launch_file
 
-_MAX_OBJECTS = 3_600_000  # about 600 MB of trees
+_MAX_OBJECTS = 3_400_000  # about 550 MB of trees
 _CHARACTERS_KEPT = 7_000_000  # past that limit, of the modules that the most files have read
 
 

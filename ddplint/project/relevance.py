@@ -6,6 +6,7 @@ that found a rank or the like, and tells whether it can reach a result, a store 
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable
 from itertools import islice
 
@@ -74,6 +75,24 @@ class Relevance:
                 return True
         names = (*(name[-1] for name in function.usage.stores), *(parameter.arg for parameter in function.parameters))
         return any(name in self._flags or name in self._data_names for name in names)
+
+    def is_near_collective(self, function: Function) -> bool:
+        """False if only a table of functions leads to one, as from every model's forward to some losses."""
+        waiting, seen = [function], {function}
+        for step in islice(waiting, _MAX_ROUTES):
+            if any(name[-1] in self._flags for name in step.usage.stores):
+                return True
+            for target in (target for targets in self._targets_of(step).values() for target in targets):
+                if isinstance(target, Function) and target not in seen and self.of(target) & COMMUNICATES:
+                    seen.add(target)
+                    waiting.append(target)
+                elif self._traits(step, target) & COMMUNICATES or self._is_alias_of_one(target):
+                    return True
+        return len(waiting) > _MAX_ROUTES
+
+    def _is_alias_of_one(self, target: Target) -> bool:
+        is_table = isinstance(target, Global) and any(type(value) is ast.Dict for value in target.values)
+        return isinstance(target, Global) and not is_table and bool(self.of(target) & COMMUNICATES)
 
     def is_lopsided(self, function: Function, depth: int = 2) -> bool:
         """Whether it, or a function that it calls, both tests a rank and communicates."""

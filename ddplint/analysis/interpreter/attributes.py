@@ -113,12 +113,22 @@ def bind(frame: Frame, member: Member | None, receiver: Value, name: str, node: 
             if isinstance(receiver, Class) or not member.receiver:
                 return Callee(member)
             callee = Callee(member, receiver)
-            return calls.apply(frame, callee, Arguments(), frame.site(node)) if member.is_property else callee
+            return _of_property(frame, callee, name, node) if member.is_property else callee
         case entries.Call():
             return Method(member, name, receiver)
         case entries.Value() if not member.control_flag:
             return frameworks.read_value(frame, member, receiver, name, node)
     return None
+
+
+def _of_property(frame: Frame, getter: Callee, name: str, node: ast.AST) -> Value:
+    is_cached = "cached_property" in getter.function.decorator_names
+    if is_cached and (kept := frame.read((getter.receiver, name))):
+        return kept
+    value = calls.apply(frame, getter, Arguments(), frame.site(node))
+    if is_cached and not frame.active.varies:
+        frame.writes[getter.receiver, name] = value
+    return value
 
 
 def of_type(frame: Frame, kind: str, receiver: Value, name: str, node: ast.AST) -> Value | None:

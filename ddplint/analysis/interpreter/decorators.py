@@ -13,6 +13,7 @@ from ddplint.analysis.trace import Site
 from ddplint.analysis.values import NONE, Arguments, Callee, Choice, Context, Decorated, Instance, Method, Value
 from ddplint.catalog.entries import Call
 from ddplint.project import External, Function
+from ddplint.project.relevance import EFFECTS, EVERYTHING, OBJECT, RANKED
 from ddplint.project.syntax import usage_of
 
 _TRANSPARENT = {"staticmethod", "classmethod", "property", "abstractmethod", "override", "contextmanager", "wraps"}
@@ -39,7 +40,7 @@ def _decorate(frame: Frame, bare: Callee) -> Value:
     for node in reversed(bare.function.decorators):
         site = Site(bare.function, node)
         defined = frame.unit.project.resolve(scope.function, node.func if isinstance(node, ast.Call) else node)
-        if isinstance(defined, Function) and not (frame.unit.relevance.of(defined) or _may_guard(defined)):
+        if isinstance(defined, Function) and not _matters(frame, defined):
             continue
         decorator = expressions.evaluate(scope, node)
         if type(decorator) is External and (entry := frame.unit.catalog.functions.get(decorator.name)):
@@ -55,9 +56,14 @@ def _decorate(frame: Frame, bare: Callee) -> Value:
     return value
 
 
-def _may_guard(decorator: Function) -> bool:
-    """Whether it is short and tests an attribute of an attribute, as in `self.job.leads`, which may well be a rank."""
-    return decorator.is_short and any(len(name) > 2 for name in usage_of(decorator.usage.tests).references)
+def _matters(frame: Frame, decorator: Function) -> bool:
+    relevance = frame.unit.relevance
+    if relevance.of(decorator) & EFFECTS or relevance.flowing_into(decorator, EVERYTHING) & (RANKED | OBJECT):
+        return True
+    # An attribute of an attribute, as in `self.job.leads`, may well be a rank test.
+    return decorator.is_short and any(
+        len(name) > 2 and name[0] == "self" for name in usage_of(decorator.usage.tests).references
+    )
 
 
 def decorated(value: Value, entry: Call, site: Site) -> Value:
