@@ -19,6 +19,7 @@ Member = Function | Call | Value | Class
 
 CONSTRUCTORS = ("__init__", "__post_init__")
 _WRAPPER_LINES = 10
+_SMALL_CLASS = 8  # methods
 
 
 class Classes:
@@ -115,7 +116,8 @@ class Classes:
     @tracked()
     def _calls_operation(self, cls: Class) -> bool:
         calls = {name for method in cls.methods.values() for name in method.usage.calls if name}
-        callees = (self._project.resolve(cls.scope, name) for name in sorted(calls) if name[0] in cls.module.names)
+        helpers = sorted(calls) if len(cls.methods) <= _SMALL_CLASS else []  # each may take a module to be parsed
+        callees = (self._project.resolve(cls.scope, name) for name in helpers if name[0] in cls.module.names)
         wrappers = (callee for callee in callees if isinstance(callee, Function) and callee.length <= _WRAPPER_LINES)
         called = {name[-1] for name in calls.union(*(wrapper.usage.calls for wrapper in wrappers)) if name}
         return bool(self._operations.search(" ".join(called)))
