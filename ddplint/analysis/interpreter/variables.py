@@ -27,7 +27,7 @@ def load(frame: Frame, node: ast.Name) -> Value:
 
 def _keeps_count(closure: Function, name: str) -> bool:
     """Whether it counts in a `nonlocal` variable, which earlier calls will have advanced."""
-    return name in closure.usage.declared and (name,) in closure.usage.counters
+    return name in closure.usage.declared and (name,) in closure.usage.counters and name not in closure.module.names
 
 
 def lookup(frame: Frame, name: str, node: ast.AST) -> Value:
