@@ -22,6 +22,8 @@ def is_doubtful(events: list[Event], mismatch: Mismatch, unknowns: Unknowns) -> 
         return True  # a guard this far above so many tests has most likely been written with them in mind
     if split and mismatch.pair.cause == "axis" and event.provisos and not event.group:
         return True  # the callee may well keep to the subgroup
+    if split and event.act is Act.FLAG and split.kind == "break":
+        return True  # a rank that has left the loop has no use for the flag
     if _realigns(events, mismatch):
         return True
     return split is not None and (

@@ -48,6 +48,7 @@ class Symbol:
     name: str = ""
     made_by: Function | None = None  # a call that was not followed; its class is looked up only if needed
     optional: bool = False  # a parameter whose default is None
+    is_private: bool = False  # one rank's copy of settings, which no code out of sight changes
     stored_to: bool = False  # some attribute of it was assigned
 
 

@@ -180,7 +180,8 @@ def _typed(frame: Frame, value: Symbol | None, owner: Instance, cls: Class, name
 def _of_unknown(frame: Frame, owner: Value, name: str, node: ast.AST, called: bool) -> Value:
     if type(owner) is Symbol:
         if stored := frame.read((owner, name)) or frame.unit.background.get((owner, name)):
-            if not (name in frame.unit.catalog.attribute_stand_ins and following.is_dull(frame, stored)):
+            is_placeholder = name in frame.unit.catalog.attribute_stand_ins and following.is_dull(frame, stored)
+            if owner.is_private or not is_placeholder:
                 return stored
         elif name == TRAINING:
             return modes.training(frame, owner)

@@ -174,7 +174,11 @@ def _super(frame: Frame, arguments: Arguments, site: Site) -> Value | None:
 
 
 def _copy(frame: Frame, value: Value, arguments: Arguments, site: Site) -> Value:
-    """A copy of a model keeps its wrapper, but has a mode of its own."""
+    """A copy of a model keeps its wrapper, but has a mode of its own. One rank's copy of settings is its own too."""
+    if type(value) is Symbol and value.kind is Kind.SETTING and frame.active.splits_ranks:
+        settings = frame.unknowns.symbol((_copy, site), Kind.SETTING, value.name)
+        settings.is_private = True
+        return settings
     inner = value.inner if type(value) is Model else value
     if type(inner) is Instance and models.is_module(frame, inner):
         inner = frame.unit.known.setdefault((_copy, site, inner), replace(inner, site=site))

@@ -67,18 +67,23 @@ def call(frame: Frame, node: ast.Call) -> Value:
         callee = attributes.get(frame, owner, node.func.attr, node.func, called=True)
     sent = len(frame.trace)
     value = apply(frame, misuse.used(frame, callee, node.func, "pass"), arguments, site)
-    if frame.handlers and frame.touched_data is None and _may_fail_alone(callee, arguments, frame.trace[sent:]):
+    if frame.handlers and frame.touched_data is None and _may_fail_alone(frame, callee, arguments, frame.trace[sent:]):
         frame.touched_data = sent
     return narrow(frame, value)
 
 
-def _may_fail_alone(callee: Value, arguments: Arguments, events: list[Event]) -> bool:
+def _may_fail_alone(frame: Frame, callee: Value, arguments: Arguments, events: list[Event]) -> bool:
     """A call that communicates is not blamed for its own failure, unless it is a model at work."""
     if type(callee) is Model:
         return True
     writes_alone = any(event.act is Act.WRITE and event.condition.splits_ranks for event in events)
-    at_risk = writes_alone or local_part(arguments.values) is not None
+    is_routine = not frame.current_pass and _is_of_a_framework(frame, callee)  # as in packing tensors for a gather
+    at_risk = writes_alone or (local_part(arguments.values) is not None and not is_routine)
     return at_risk and all(event.act is not Act.COLLECTIVE for event in events)
+
+
+def _is_of_a_framework(frame: Frame, callee: Value) -> bool:
+    return type(callee) is External and callee.name.partition(".")[0] in frame.unit.catalog.packages
 
 
 def _arguments(frame: Frame, node: ast.Call) -> Arguments:
@@ -176,7 +181,7 @@ def _unknown(frame: Frame, callee: Value, arguments: Arguments, site: Site) -> V
         # It may call back any number of times. With no members, this is only ever an answer to another rank's events.
         frame.emit(Act.COLLECTIVE, "callback", Link(site, name), group=Group(site.node, ()), loops=1)
     has_modes = Model in kinds or Instance in kinds
-    if has_modes and not (type(callee) is External and callee.name.partition(".")[0] in frame.unit.catalog.packages):
+    if has_modes and not _is_of_a_framework(frame, callee):
         modes.forget_modes(frame, arguments)
     return opaque(frame, callee, arguments, name)
 

@@ -95,6 +95,8 @@ def narrow(frame: Frame, value: Value) -> Value:
     possible = [(condition, option) for condition, option in value.options if condition.meets(frame.active)]
     if len(possible) == 1:
         return possible[0][1]
+    if len(possible) == 2 and (size := _world_size_or_one(possible)):
+        return size
     constants = any(type(option) in (Const, Missing) for _, option in possible)
     models = []
     for condition, option in possible:
@@ -105,6 +107,12 @@ def narrow(frame: Frame, value: Value) -> Value:
     if models:
         return next((model for model in models if model.wrapper is None), models[0])
     return value if len(possible) in (0, len(value.options)) else choose(frame, possible)
+
+
+def _world_size_or_one(possible: list[tuple[Condition, Value]]) -> Value | None:
+    """The job is distributed, whatever the code falls back on without a launcher."""
+    others = [option for condition, option in possible if condition.varies or option != Const(1)]
+    return others[0] if len(others) == 1 and type(others[0]) is Const and others[0].sample else None
 
 
 def each(frame: Frame, value: Value, compute: Callable[[Value], Value]) -> Value:

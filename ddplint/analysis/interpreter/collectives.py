@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from ddplint.analysis.conditions import FALSE, TRUE, Condition
@@ -14,6 +15,10 @@ from ddplint.analysis.unknowns import Symbol
 from ddplint.analysis.values import NONE, WORLD, Arguments, Choice, Const, Method, Model, Value
 from ddplint.catalog.entries import Call
 from ddplint.project import External
+from ddplint.project.syntax import dotted
+
+# Only ever a reason to stay silent: such a group joins one rank to inference servers, which are no part of the job.
+_LEAVES_THE_JOB = re.compile("update|weight|vllm|rollout")
 
 
 def communicate(frame: Frame, method: Method, arguments: Arguments, site: Site) -> None:
@@ -79,6 +84,8 @@ def group_of(entry: Call, arguments: Arguments, receiver: Value | None = None) -
     groups = [option for _, option in options(value) if option not in (NONE, WORLD)]
     if len(groups) == 1 and type(groups[0]) is Group:
         return groups[0]
+    if groups and _LEAVES_THE_JOB.search("".join(dotted(arguments.node_of(value))[-1:])):
+        return Group(value, members=())
     return Group(value, optional=type(value) is Symbol and value.optional) if groups else None
 
 

@@ -57,14 +57,15 @@ def _with_handlers(frame: Frame, node: ast.Try, handlers: list[ast.ExceptHandler
     frame.active &= ~raised
     middle = len(frame.trace)
     statements.execute(frame, node.orelse)
-    caught = FALSE
+    caught = shared = FALSE
     conditions = []
     for handler in handlers:
         local = touched is not None and not _is_no_lone_failure(handler)
         fails = frame.unknowns.test(handler, Kind.LOCAL if local else Kind.COMPUTED, "an exception on one rank")
         conditions.append((fails | raised) & ~caught)
+        _skip(frame, touched if local and touched is not None else middle, handler, fails & ~shared)
         caught |= fails | raised
-        _skip(frame, touched if local and touched is not None else middle, handler, fails)
+        shared |= FALSE if local else fails
     frame.exits[exits:] = [left._replace(condition=left.condition & ~caught) for left in frame.exits[exits:]]
     frame.gone = gone | (frame.gone & ~caught)
     going_on = frame.active is not FALSE

@@ -8,13 +8,14 @@ from collections.abc import Callable
 from ddplint.analysis.conditions import FALSE, TRUE, any_of
 from ddplint.analysis.interpreter import containers, expressions, misuse, statements, variables
 from ddplint.analysis.interpreter.choices import is_agreed, options, varies
-from ddplint.analysis.interpreter.state import MODE, Frame, Slot
+from ddplint.analysis.interpreter.state import MODE, Frame, Pass, Slot
 from ddplint.analysis.one_mode import TRAINING
 from ddplint.analysis.trace import COMMUNICATING, Act, Link, Split
 from ddplint.analysis.unknowns import Kind
 from ddplint.analysis.values import Const, Instance, Items, Local, Mode, Model, Value
 from ddplint.project import Class, Function
-from ddplint.project.syntax import Usage, usage_of, walk
+from ddplint.project.syntax import Dotted, Usage, usage_of, walk
+from ddplint.project.syntax import statements as scope_statements
 
 _MAX_UNROLLED = 4
 _MAX_UNROLLED_LINES = 30
@@ -58,6 +59,32 @@ def while_loop(frame: Frame, node: ast.While) -> None:
     frame.reached(node.test)
     frame.endless |= type(node.test) is ast.Constant
     _run(frame, node, begin)
+
+
+def skip_rest(frame: Frame, node: ast.Continue) -> None:
+    if frame.current_pass and _is_retry(frame, frame.current_pass, node):
+        frame.active = FALSE  # the rank comes round to the same place, having missed nothing
+    else:
+        frame.exit("continue", node)
+
+
+def _is_retry(frame: Frame, current: Pass, node: ast.Continue) -> bool:
+    """Whether the pass has so far neither communicated nor brought its `while` loop nearer to the end."""
+    loop = current.loop
+    if not isinstance(loop, ast.While) or frame.skipped_events or not frame.active.tests:
+        return False
+    if any(left.kind != "continue" for left in frame.exits[current.exits :]):
+        return False
+    sent = (event for event in frame.trace[current.trace :] if event.act in COMMUNICATING)
+    if any(event.condition.meets(frame.active) for event in sent):
+        return False
+    done = usage_of(part for part, _ in scope_statements(loop.body) if (part.end_lineno or 0) < node.lineno)
+    changed, tested = {*done.stores, *(name[:-1] for name in done.calls)}, usage_of([loop.test])
+    return not (tested.calls or changed & tested.references or done.counters & _in_tests(frame, loop))
+
+
+def _in_tests(frame: Frame, loop: ast.While) -> set[Dotted]:
+    return usage_of(_usage(frame, loop)[0].tests).references
 
 
 def _binder(frame: Frame, node: ast.For, element: Value) -> Callable[[], None]:
@@ -118,8 +145,10 @@ def _iteration(frame: Frame, node: ast.For | ast.While, begin: Callable[[], None
     if frame.active is FALSE:
         return
     before, exits, splits = frame.active, len(frame.exits), frame.splits
+    outer, frame.current_pass = frame.current_pass, Pass(node, len(frame.trace), exits)
     begin()
     statements.execute(frame, node.body)
+    frame.current_pass = outer
     frame.exits[exits:] = [left for left in frame.exits[exits:] if left.kind != "continue"]
     frame.splits = tuple(
         split for split in frame.splits if split in splits or split.kind not in ("continue", "handler")

@@ -118,6 +118,14 @@ class Exit(NamedTuple):
     value: Value | None = None
 
 
+class Pass(NamedTuple):
+    """One pass of a loop, with the lengths of the trace and the exits when it began."""
+
+    loop: ast.For | ast.While
+    trace: int
+    exits: int
+
+
 class Frame:
     def __init__(self, unit: Unit, run: Run, function: Function, caller: Frame | None = None) -> None:
         self.unit = unit
@@ -146,6 +154,7 @@ class Frame:
         self.tests: list[tuple[Condition, Site]] = []  # every test met so far, kept only inside a forward
         self.trace: list[Event] = []
         self.loops = 0
+        self.current_pass: Pass | None = None
         self.unrolled = 0
         self.handlers = 0
         self.handling = 0  # how many `except` blocks it is in

@@ -179,7 +179,7 @@ _HANDLERS: dict[type, Callable[[Frame, Any], object]] = {
     ast.Raise: _raise,
     ast.Assert: _assert,
     ast.Break: lambda frame, node: frame.exit("break", node),
-    ast.Continue: lambda frame, node: frame.exit("continue", node),
+    ast.Continue: lambda frame, node: loops.skip_rest(frame, node),
     ast.For: lambda frame, node: loops.for_loop(frame, node),
     ast.AsyncFor: lambda frame, node: loops.for_loop(frame, node),
     ast.While: lambda frame, node: loops.while_loop(frame, node),
