@@ -70,6 +70,8 @@ def _without_quiet_forwards(trace: Sequence[Event]) -> Iterator[Event]:
 
 def _may_be_balanced(mismatch: Mismatch) -> bool:
     event = mismatch.event
+    if mismatch.split and mismatch.split.kind == "exit":
+        return False
     plain = mismatch.pair.cause != "local" and len(event.condition.tests) <= _MAX_TESTS
     return plain and mismatch.waiting is None and event.age < _MAX_AGE and event.act is Act.COLLECTIVE
 

@@ -13,8 +13,9 @@ def check_observation(observation: Observation) -> Finding | None:
         return None
     outcome = "a rank can leave here and skip" if seen.on_exit else "only some ranks may reach"
     later = f" {wording.where(seen.chain[0].site, seen.site)}" if seen.on_exit else ""
+    what = f"{seen.operation}{later}".rstrip(",")
     return seen.finding(
         "DDP104",
-        f"{outcome} {seen.operation}{later}, because {seen.condition} depends on {seen.divergence.origin}",
+        f"{outcome} {what}, because {seen.condition} depends on {seen.divergence.origin}",
         "all-reduce or broadcast the value before testing it, so that every rank decides alike",
     )

@@ -27,7 +27,7 @@ from ddplint.analysis.interpreter import (
 from ddplint.analysis.interpreter.choices import choose, is_agreed, varies
 from ddplint.analysis.interpreter.results import instance_of, result
 from ddplint.analysis.interpreter.state import Frame, Summary
-from ddplint.analysis.observations import MissingValue
+from ddplint.analysis.observations import Divergence, MissingValue
 from ddplint.analysis.trace import COMMUNICATING, Act, Event, Link, Site
 from ddplint.analysis.unknowns import DEALT, Kind, Symbol
 from ddplint.analysis.values import (
@@ -213,6 +213,8 @@ def _run(frame: Frame, bound: dict[str, Value]) -> Summary:
     events = settle([e for e in frame.trace if _still_suspect(frame, e)], frame.raises, frame.unknowns, last=False)
     exits = any_of(left.condition for left in frame.exits if left.kind == "exit")
     returns = bool(results) or exits is not FALSE
+    if exits.varies and any(map(_blames_an_exit, events)):
+        exits = FALSE  # or each caller would report it again
     lines = 0 if parameters.shows_less(frame, frame.function, bound) else frame.lines
     return Summary(
         value,
@@ -228,6 +230,10 @@ def _run(frame: Frame, bound: dict[str, Value]) -> Summary:
         frame.at_yield,
         lines,
     )
+
+
+def _blames_an_exit(event: Event) -> bool:
+    return type(event.detail) is Divergence and event.detail.split.kind == "exit"
 
 
 def _still_suspect(frame: Frame, event: Event) -> bool:
