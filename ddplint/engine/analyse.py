@@ -15,6 +15,7 @@ from ddplint.project import Project
 from ddplint.project.launch import Sharding, find_sharding
 
 _CHARACTERS_A_WORKER = 150_000  # less is checked sooner than a worker has parsed what it imports
+_LARGE_FILES_A_WORKER = 4
 
 
 def analyse(job: Job, progress: Callable[[int, int], None] | None = None) -> Outcome:
@@ -43,10 +44,11 @@ def _check(
     from ddplint.engine.unit import Checker  # a run that the cache answers never loads the analysis
     from ddplint.engine.workers import results_of
 
-    size = sum(len(project.texts.text(path)) for path in paths)
-    workers = max(1, min(most_workers, len(paths), size // _CHARACTERS_A_WORKER))
+    sizes = Counter({path: len(project.texts.text(path)) for path in paths})
+    workers = max(1, min(most_workers, len(paths), sizes.total() // _CHARACTERS_A_WORKER))
+    largest = dict(sizes.most_common(_LARGE_FILES_A_WORKER * workers))
     checked: dict[str, Checked] = {}
-    with closing(results_of(Checker(project, sharding), paths, workers)) as results:
+    with closing(results_of(Checker(project, sharding), paths, workers, largest)) as results:
         for path, answer in results:
             if isinstance(answer, Exception):
                 answer = Checked(FileResult(crashes=(Crash(path, "", f"{type(answer).__name__}: {answer}"),)), [])

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from ddplint.config import UsageError, codes_of
 from ddplint.engine.job import Outcome
 from ddplint.finding import Finding
-from ddplint.source.comments import Suppression, suppressions
+from ddplint.source.comments import Suppression, may_name_ddplint, suppressions
 from ddplint.source.sources import Sources
 from ddplint.source.text import Source, mentions
 
@@ -28,6 +28,8 @@ def suppress(outcome: Outcome, reported: Collection[str], sources: Sources) -> t
         if not (source := sources.get(path)):
             kept += findings
             continue
+        if not findings and not may_name_ddplint(source):
+            continue  # a bare `noqa` is never reported, and finding the comments is slow
         comments = _Comments(source)
         for finding in findings:
             (hidden if comments.hide(finding) else kept).append(finding)

@@ -11,7 +11,7 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Container, Generator, Sequence
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO, Any, Generic, TypeVar
@@ -28,11 +28,13 @@ class WorkerDied(Exception):
 
 
 def results_of(
-    work: Callable[[str], T], paths: Sequence[str], workers: int
+    work: Callable[[str], T], paths: Sequence[str], workers: int, slowest: Container[str] = ()
 ) -> Generator[tuple[str, T | Exception], None, None]:
     """Each path with its result or its error, in any order. With several workers, both must pickle, as must `work`."""
     # Neighbours import the same modules, so each worker has a stretch of its own.
-    stretches = [deque(paths[len(paths) * n // workers : len(paths) * (n + 1) // workers]) for n in range(workers)]
+    parts = (paths[len(paths) * n // workers : len(paths) * (n + 1) // workers] for n in range(workers))
+    # A slow file at the end would leave the other workers idle.
+    stretches = [deque(sorted(part, key=lambda path: path not in slowest)) for part in parts]
     done: SimpleQueue[tuple[str, T | Exception]] = SimpleQueue()
     processes: list[_Worker[T]] = []
 

@@ -14,18 +14,18 @@ from ddplint.project.syntax import Dotted, FunctionNode, Usage, dotted, presence
 from ddplint.source.text import Source
 
 _SHORT_FUNCTION = 30  # lines
-_INNER_CLASS = re.compile(r"[ \t]class \w+[(:]")
+_INNER_CLASS = re.compile(r"class (?<=[ \t]class )\w+[(:]")  # `re` skips ahead only to opening letters
 _GLOBAL = re.compile(r"global +\w+ *[,;#\n\\]")
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)  # a frozen one is slow to make
 class External:
     """Something outside the project, or that the catalog describes, by its full dotted name."""
 
     name: str
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)
 class Import:
     """A name bound by an import, not yet followed."""
 

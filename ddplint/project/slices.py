@@ -33,23 +33,25 @@ class Slices:
 
     def _add(self, block: Sequence[ast.stmt], tests: set[Dotted]) -> None:
         for node in block:
-            inner = [part for name in ("body", "orelse", "finalbody") for part in getattr(node, name, ())]
-            if isinstance(node, FunctionNode):
+            if type(node) is ast.Assign:  # by far the commonest
+                self._add_flows(usage_of([*node.targets, node.value]), tests)
+            elif type(node) is ast.Expr:
+                if isinstance(node.value, ast.Yield | ast.YieldFrom):
+                    self._add_flows(usage_of([node.value]), tests)
+            elif isinstance(node, FunctionNode):
                 self._flow([(node.name,)], _inputs(usage_of([node])))
             elif isinstance(node, ast.If | ast.While):
                 own = _inputs(usage_of([node.test]))
                 self._flow([TESTS], own)
-                self._add(inner, tests | own)
+                self._add(node.body + node.orelse, tests | own)
                 tests = tests | own if isinstance(node.body[-1], ast.Return | ast.Continue | ast.Break) else tests
             elif not isinstance(node, ast.ClassDef):
-                self._add_simple(node, tests)
-                self._add([*inner, *_nested_blocks(node)], tests)
+                header = (child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr | ast.withitem))
+                self._add_flows(usage_of(header), tests, returns=type(node) is ast.Return)
+                self._add(list(_nested_blocks(node)), tests)
 
-    def _add_simple(self, node: ast.stmt, tests: set[Dotted]) -> None:
-        if isinstance(node, ast.Expr) and not isinstance(node.value, ast.Yield | ast.YieldFrom):
-            return
-        usage = usage_of(child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr | ast.withitem))
-        targets = [*usage.stores, *([RESULT] if isinstance(node, ast.Return) or usage.yields else [])]
+    def _add_flows(self, usage: Usage, tests: set[Dotted], returns: bool = False) -> None:
+        targets = [*usage.stores, *([RESULT] if returns or usage.yields else [])]
         if any(len(name) > 1 or name[0] in self._outer_names for name in usage.stores):
             targets.append(STORES)
         self._flow(targets, _inputs(usage) | tests)
@@ -64,5 +66,7 @@ def _inputs(usage: Usage) -> set[Dotted]:
 
 
 def _nested_blocks(node: ast.stmt) -> Iterator[ast.stmt]:
+    for name in ("body", "orelse", "finalbody"):
+        yield from getattr(node, name, ())
     for clause in (*getattr(node, "handlers", ()), *getattr(node, "cases", ())):
         yield from clause.body

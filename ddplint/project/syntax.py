@@ -95,7 +95,7 @@ def statements(body: Iterable[ast.stmt], nested: bool = False) -> Iterator[tuple
             yield from statements((*statement.body, *tail), nested=True)
 
 
-@dataclass
+@dataclass(slots=True)
 class Usage:
     """What a piece of code mentions, nested functions included."""
 
@@ -143,13 +143,19 @@ def usage_of(roots: Iterable[ast.AST]) -> Usage:
                 stack.append(node.func)
             stack += node.args
             stack += node.keywords
-        elif kind is ast.keyword:
+        elif kind is ast.keyword or kind is ast.Expr:
             stack.append(node.value)
         elif kind is ast.Assign:
             if type(node.value) in _TELLING_VALUES:
                 _note(node, usage)
             stack += node.targets
             stack.append(node.value)
+        elif kind is ast.BinOp:
+            stack += node.left, node.right
+        elif kind is ast.Subscript:
+            stack += node.value, node.slice
+        elif kind is ast.Tuple:
+            stack += node.elts
         else:
             if kind in _NOTED:
                 _note(node, usage)

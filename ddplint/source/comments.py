@@ -32,7 +32,7 @@ class Suppression:
 def suppressions(source: Source) -> Iterator[Suppression]:
     if source.path.endswith(".json"):  # it has no comments, and may be a report that quotes some
         return
-    if "ddplint" not in source.text and not any(map(_may_be_ours, _NOQA.finditer(source.text))):
+    if not may_name_ddplint(source) and not any(map(_may_be_bare, _NOQA.finditer(source.text))):
         return
     for line, column, statement in _plain_comments(source) if is_launch_file(source.path) else _comments(source):
         text = source.lines[line - 1]
@@ -49,8 +49,13 @@ def suppressions(source: Source) -> Iterator[Suppression]:
                 yield Suppression(location, statement, tuple(codes))
 
 
-def _may_be_ours(noqa: re.Match[str]) -> bool:
-    return not noqa["codes"] or "DDP" in noqa["codes"].upper() or "\n" in noqa[0].rstrip()
+def may_name_ddplint(source: Source) -> bool:
+    """Whether a comment may name ddplint or one of its rules."""
+    return "ddplint" in source.text or any("DDP" in noqa[0].upper() for noqa in _NOQA.finditer(source.text))
+
+
+def _may_be_bare(noqa: re.Match[str]) -> bool:
+    return not noqa["codes"] or "\n" in noqa[0].rstrip()
 
 
 def _place(source: Source, line: int, match: re.Match[str]) -> Location:

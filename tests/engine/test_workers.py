@@ -51,6 +51,10 @@ def test_deaths_and_errors_cost_one_result_each(call):
     assert os.getpid() not in {process for _, process in results.values()}
 
 
+def test_the_slowest_files_go_first():
+    assert [path for path, _ in results_of(work, ["1", "2", "3", "4"], 1, slowest={"3"})] == ["3", "1", "2", "4"]
+
+
 def test_a_dead_worker_is_a_crash_and_is_not_cached(project, split_hang, eager, monkeypatch):
     project.write(split_hang)
     with monkeypatch.context() as patch:

@@ -11,8 +11,9 @@ from ddplint.analysis.interpreter.results import instance_of
 from ddplint.analysis.interpreter.state import Frame
 from ddplint.analysis.unknowns import Kind, Symbol
 from ddplint.analysis.values import Callee, Choice, Const, Instance, Items, Local, Missing, Model, Table, Value
-from ddplint.project import Class, External, Function, Global, Module
+from ddplint.project import Class, External, Function, Global, Module, Project
 from ddplint.project.classes import CONSTRUCTORS
+from ddplint.project.reads import tracked
 from ddplint.project.relevance import COMMUNICATES
 from ddplint.project.syntax import Dotted, dotted, usage_of, walk
 
@@ -120,13 +121,19 @@ def _fills(writer: Function, owner: Class | Module, name: str) -> bool:
 
 def _catches_up(writer: Function, mark: Dotted) -> bool:
     """As in `if step != self.last: refresh(); self.last = step`, which does its work once for each step."""
-    for node in walk(writer.statements) if mark in writer.usage.references else ():
-        match node:
-            case ast.If(test=ast.Compare(ops=[ast.NotEq()], left=left, comparators=[right])):
-                copies = [{dotted(s.targets[0]), dotted(s.value)} for s in node.body if isinstance(s, ast.Assign)]
-                if mark in (sides := {dotted(left), dotted(right)}) and sides in copies:
-                    return True
+    is_compared = any(mark in _unequal_sides(test) for test in writer.usage.tests)
+    for node in walk(writer.statements) if is_compared else ():
+        if type(node) is ast.If and mark in (sides := _unequal_sides(node.test)):
+            copies = ({dotted(s.targets[0]), dotted(s.value)} for s in node.body if isinstance(s, ast.Assign))
+            if sides in copies:
+                return True
     return False
+
+
+def _unequal_sides(test: ast.expr) -> set[Dotted]:
+    if type(test) is ast.Compare and len(test.ops) == 1 and type(test.ops[0]) is ast.NotEq:
+        return {dotted(test.left), dotted(test.comparators[0])}
+    return set()
 
 
 def initial(frame: Frame, owner: Class | Module, name: str) -> Value | None:
@@ -166,7 +173,7 @@ def _start(frame: Frame, owner: Class | Module, name: str) -> tuple[Value | None
     if isinstance(owner, Module):
         bound = owner.names.get(name)
         values = bound.values if isinstance(bound, Global) else []
-        if len(values) == 1 and values[0] and _is_simple(frame, owner, values[0]):
+        if len(values) == 1 and values[0] and _is_simple(frame.unit.project, owner, values[0]):
             return _in_module(frame, owner, values[0], name), True
         if values and _is_vital(frame, owner.body, owner, name):
             return _left_by(frame, owner.body, owner, name)
@@ -180,16 +187,17 @@ def _start(frame: Frame, owner: Class | Module, name: str) -> tuple[Value | None
     default = holder.fields[name].value if isinstance(holder, Class) else None
     factory = next((k.value for k in getattr(default, "keywords", ()) if k.arg == "default_factory"), None)
     default = factory.body if isinstance(factory, ast.Lambda) else default
-    if isinstance(holder, Class) and default and _is_simple(frame, holder.module, default):
+    if isinstance(holder, Class) and default and _is_simple(frame.unit.project, holder.module, default):
         return _in_module(frame, holder.module, default, name), True
     return None, True
 
 
-def _is_simple(frame: Frame, module: Module, value: ast.expr) -> bool:
+@tracked(False)
+def _is_simple(project: Project, module: Module, value: ast.expr) -> bool:
     """Whether it calls none of the project's code, so that it can be evaluated on its own."""
-    callees = (frame.unit.project.resolve(module.body, name) for name in usage_of([value]).calls)
+    callees = (project.resolve(module.body, name) for name in usage_of([value]).calls)
     if isinstance(value, ast.Dict):  # other tables are settings, which code out of sight may change
-        held = [frame.unit.project.resolve(module.body, item) for item in value.values[: _MAX_REGISTRY + 1]]
+        held = [project.resolve(module.body, item) for item in value.values[: _MAX_REGISTRY + 1]]
         return 0 < len(held) <= _MAX_REGISTRY and all(isinstance(item, Class | Function) for item in held)
     return all(isinstance(callee, External) for callee in callees)
 

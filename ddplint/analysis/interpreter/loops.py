@@ -8,13 +8,14 @@ from collections.abc import Callable
 from ddplint.analysis.conditions import FALSE, TRUE, any_of
 from ddplint.analysis.interpreter import containers, expressions, misuse, statements, variables
 from ddplint.analysis.interpreter.choices import is_agreed, options, varies
-from ddplint.analysis.interpreter.state import MODE, Frame, Pass, Slot
+from ddplint.analysis.interpreter.state import MODE, Frame, Knowledge, Pass, Slot
 from ddplint.analysis.one_mode import TRAINING
 from ddplint.analysis.trace import COMMUNICATING, Act, Link, Split
 from ddplint.analysis.unknowns import Kind
 from ddplint.analysis.values import Const, Instance, Items, Local, Mode, Model, Value
 from ddplint.project import Class, Function
-from ddplint.project.syntax import Dotted, Usage, usage_of, walk
+from ddplint.project.reads import tracked
+from ddplint.project.syntax import Dotted, usage_of, walk
 from ddplint.project.syntax import statements as scope_statements
 
 _MAX_UNROLLED = 4
@@ -80,11 +81,7 @@ def _is_retry(frame: Frame, current: Pass, node: ast.Continue) -> bool:
         return False
     done = usage_of(part for part, _ in scope_statements(loop.body) if (part.end_lineno or 0) < node.lineno)
     changed, tested = {*done.stores, *(name[:-1] for name in done.calls)}, usage_of([loop.test])
-    return not (tested.calls or changed & tested.references or done.counters & _in_tests(frame, loop))
-
-
-def _in_tests(frame: Frame, loop: ast.While) -> set[Dotted]:
-    return usage_of(_usage(frame, loop)[0].tests).references
+    return not (tested.calls or changed & tested.references or done.counters & _usage(frame.unit.knowledge, loop)[1])
 
 
 def _binder(frame: Frame, node: ast.For, element: Value) -> Callable[[], None]:
@@ -115,8 +112,8 @@ def _run(frame: Frame, node: ast.For | ast.While, begin: Callable[[], None] | li
 
 
 def _repeat(frame: Frame, node: ast.For | ast.While, begin: Callable[[], None]) -> None:
-    usage, tested = _usage(frame, node)
-    for name, *rest in usage.counters:
+    counters, tested = _usage(frame.unit.knowledge, node)
+    for name, *rest in counters:
         if not rest and type(variables.lookup(frame, name, node)) is Const:
             variables.store(frame, name, frame.unknown((node, name)))
     variables_before, writes_before = dict(frame.variables), dict(frame.writes)
@@ -127,7 +124,7 @@ def _repeat(frame: Frame, node: ast.For | ast.While, begin: Callable[[], None]) 
     repeats = frame.loops <= _MAX_REPEATED_DEPTH and not (frame.curiosity or frame.run.for_values)
     if frame.skipped_events and frame.splits != splits:
         _iteration(frame, node, begin)  # now that ranks have parted, the calls that were skipped are followed
-    elif repeats and _changes_course(frame, tested, variables_before, writes_before):
+    elif repeats and _changes_course(frame, set().union(*tested), variables_before, writes_before):
         start, splits, frame.skipped_events = len(frame.trace), frame.splits, False
         _iteration(frame, node, begin)
         if frame.skipped_events and frame.splits != splits:
@@ -156,13 +153,11 @@ def _iteration(frame: Frame, node: ast.For | ast.While, begin: Callable[[], None
     frame.rejoin(before, exits)
 
 
-def _usage(frame: Frame, node: ast.For | ast.While) -> tuple[Usage, set[str]]:
-    known = frame.unit.known
-    if node not in known:
-        usage = usage_of([node])
-        known[node] = usage, {part for name in usage_of(usage.tests).references for part in name}
-    found: tuple[Usage, set[str]] = known[node]
-    return found
+@tracked()
+def _usage(knowledge: Knowledge, node: ast.For | ast.While) -> tuple[set[Dotted], set[Dotted]]:
+    """What the loop counts, and what it tests."""
+    usage = usage_of([node])
+    return usage.counters, usage_of(usage.tests).references
 
 
 def _changes_course(frame: Frame, tested: set[str], names: dict[str, Value], slots: dict[Slot, Value]) -> bool:
