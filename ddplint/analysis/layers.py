@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from ddplint.analysis.unknowns import Symbol
@@ -10,6 +11,8 @@ from ddplint.analysis.values import Instance, Items, Many, Model, Value
 from ddplint.catalog.entries import Type
 from ddplint.project import Class, External, Function, Project
 from ddplint.project.classes import Classes
+
+_FACTORY = re.compile(r"\.(build\w*|create\w*|from_pretrained|from_config|(hub|jit)\.load)$")
 
 
 def parts(project: Project, classes: Classes, model: Value) -> Iterator[Type | None]:
@@ -86,9 +89,9 @@ def _of_function(project: Project, classes: Classes, function: Function, seen: s
 
 
 def _makes_no_layer(project: Project, callee: External) -> bool:
-    """A framework's plain functions do not, and nor does one that works in place."""
+    """A framework's plain functions do not, its factories aside, and nor does one that works in place."""
     package, last = callee.name.partition(".")[0], callee.name.rpartition(".")[2]
-    is_plain = not last[0].isupper() and not last.startswith("build")
+    is_plain = not last[0].isupper() and not _FACTORY.search(callee.name)
     return last.endswith("_") or (package in project.catalog.packages and is_plain)
 
 

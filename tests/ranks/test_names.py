@@ -15,7 +15,10 @@ from ddplint.catalog.load import load_catalog
 pytestmark = [pytest.mark.ranks, pytest.mark.filterwarnings("ignore")]
 
 CATALOG = load_catalog()
-NOT_INSTALLED = ("composer", "datasets", "deepspeed", "detectron2", "megatron", "mmdet", "mmengine", "trl")
+NOT_INSTALLED = (
+    "composer", "datasets", "deepspeed", "detectron2", "ignite", "megatron", "mmdet", "mmengine", "timm", "torcheval",
+    "trl",
+)  # fmt: skip
 # A dotted name matches through submodules, so these must be loaded for the search to see it.
 SUBMODULES = (
     "torch.distributed.nn", "torch.distributed.algorithms.join", "torch.distributed.device_mesh", "torch.amp",
