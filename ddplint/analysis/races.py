@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 from ddplint.analysis.conditions import FALSE
@@ -13,9 +14,22 @@ from ddplint.analysis.unknowns import Kind, Unknowns
 from ddplint.project.syntax import walk
 
 _NAMES_ITS_PATH = re.compile("dir|touch|unlink|remove|rmtree")
+_REMOVES = re.compile("unlink|remove|rmtree|rmdir")
 
 
 def racing_files(trace: Sequence[Event], unknowns: Unknowns) -> list[int]:
+    racing = {*_made(trace, unknowns), *_removed(trace, unknowns)}
+    return sorted(level for level in racing if not _is_settled(level, trace, unknowns.tests[level].about))
+
+
+def _is_settled(level: int, trace: Sequence[Event], tested: Any) -> bool:
+    """Whether the ranks keep the answer and meet before they act on it."""
+    before = takewhile(lambda event: level not in event.condition.tests, trace)
+    meetings = (event.chain[0].site for event in before if event.act is Act.COLLECTIVE and not event.condition.varies)
+    return any(site.function is tested.function and site.node.lineno > tested.line for site in meetings)
+
+
+def _made(trace: Sequence[Event], unknowns: Unknowns) -> list[int]:
     """Tests for a file whose absence leads to a write before the ranks next meet: a slow rank sees it there."""
     first: dict[int, Event] = {}
     for event in trace:
@@ -30,9 +44,22 @@ def racing_files(trace: Sequence[Event], unknowns: Unknowns) -> list[int]:
     return [level for level, tested in racing.items() if not ("file" in tested.how and tested.path in folders)]
 
 
+def _removed(trace: Sequence[Event], unknowns: Unknowns) -> Iterator[int]:
+    """Tests for a file whose presence leads to its removal before the ranks next meet: a slow rank sees it gone."""
+    met: set[int] = set()
+    for event in trace:
+        for level in unknowns.of_kind(event.condition, Kind.FILE) if event.act in (Act.WRITE, Act.COLLECTIVE) else ():
+            tested: Any = unknowns.tests[level].about
+            removes = event.act is Act.WRITE and _REMOVES.search(event.operation) and event.detail == tested.path
+            if removes and level not in met and event.condition.given(level, False) is FALSE:
+                yield level
+            elif event.act is Act.COLLECTIVE:
+                met.add(level)
+
+
 def _may_write(event: Event, tested: Any) -> bool:
     """A write that names its path must name this one. Any other must be near, or in a function handed over here."""
-    test, path, name = tested
+    test, path, name, *_ = tested
     if ("dir" in test and "dir" not in event.operation) or ("file" in test and "dir" in event.operation):
         return False
     if isinstance(event.detail, tuple):  # the arguments of an unknown function

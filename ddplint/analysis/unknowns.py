@@ -66,6 +66,8 @@ class FileTest(NamedTuple):
     how: str  # such as `isdir`
     path: Hashable
     name: str  # of the file, as far as the test itself spells it out
+    function: Function
+    line: int
 
 
 class Unknowns:

@@ -193,6 +193,18 @@ class Classes:
         cls = self._nearest_with(found, method, near) if found else None
         return cls if cls and (called or getattr(self.member(cls, method), "is_property", False)) else None
 
+    def delegate(self, scope: Function, method: str) -> Class | None:
+        """Where a method calls its namesake on something, the one class that its constructor names and that has it."""
+        return self._delegate(scope.owner, method) if scope.owner and method == scope.name else None
+
+    @tracked()
+    def _delegate(self, cls: Class, method: str) -> Class | None:
+        constructor = cls.methods.get("__init__")
+        names = (name[0] for name in constructor.usage.references if len(name) == 1) if constructor else ()
+        own = {held for name in names if isinstance(held := cls.module.names.get(name), Class)}
+        found = [held for held in own if method in held.methods and held not in self.ancestry(cls)]
+        return found[0] if len(found) == 1 and not self.types(found[0]) else None
+
     @tracked()
     def _nearest_with(self, classes: tuple[Class, ...], method: str, near: str) -> Class | None:
         ranked = sorted(classes, key=lambda cls: _shared_depth(cls, near), reverse=True)

@@ -86,6 +86,8 @@ def _of_attribute(
             yield classes.member(held, "__call__") or classes.member(held, "forward")
     if holder is None and owner:
         holder = classes.namesake(owner, last, scope.module.path, called)
+    if holder is None and called and name[0] not in (scope.receiver, "super"):
+        holder = classes.delegate(scope, last)
     if isinstance(holder, Class):
         yield classes.member(holder, last)
         yield from (Field(writer, last) for writer in classes.writers(holder, last))

@@ -199,6 +199,8 @@ def _by_likely_class(frame: Frame, owner: Symbol, name: str, node: ast.AST, call
     cls = classes.returned_by(owner.made_by) if owner.made_by else None
     if cls is None and spelled:
         cls = classes.namesake(spelled, name, frame.function.module.path, called)
+    if cls is None and called and owner.kind is Kind.COMPUTED:
+        cls = classes.delegate(frame.function, name)
     if isinstance(cls, Class):
         return _of_instance(frame, instance_of(frame, cls), name, node, called)
     stand_ins = frame.unit.catalog.type_stand_ins

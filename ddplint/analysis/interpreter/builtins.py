@@ -6,8 +6,18 @@ import ast
 from collections.abc import Callable
 from dataclasses import replace
 
+from ddplint.analysis.conditions import RANKS, any_of
 from ddplint.analysis.interpreter import attributes, calls, containers, misuse, models
-from ddplint.analysis.interpreter.choices import choose, each, from_condition, is_rank_number, local_part, truth
+from ddplint.analysis.interpreter.choices import (
+    choose,
+    each,
+    from_condition,
+    is_agreed,
+    is_rank_number,
+    local_part,
+    options,
+    truth,
+)
 from ddplint.analysis.interpreter.operators import is_absent
 from ddplint.analysis.interpreter.results import TIMING, result
 from ddplint.analysis.interpreter.state import MODE, Frame
@@ -90,10 +100,18 @@ def _range(frame: Frame, first: Value, arguments: Arguments, site: Site) -> Valu
     data = local_part(bounds)
     if data and (data.decides or data.origin != TIMING):  # not what was loaded from a folder named after the time
         return Many(counter, data.origin)
+    if any(map(_is_known_to_some, bounds)):
+        return Many(counter, "a value that only some ranks have set")
     ranked = [is_rank_number(bound) for bound in bounds]
     same_span = len(bounds) > 1 and ranked[0] and ranked[1]
     dealt = any(ranked[:2]) and not same_span and not (len(bounds) == 3 and frame.has_evened(bounds[2]))
     return Many(counter, DEALT if dealt else "")
+
+
+def _is_known_to_some(value: Value) -> bool:
+    """As with the epoch of a checkpoint that one rank has loaded, while the others keep their default."""
+    holders = [where for where, option in options(value) if type(option) is Symbol and not is_agreed(option)]
+    return bool(holders) and 0 in (ranks := any_of(holders).ranks) and len(ranks) < len(RANKS)
 
 
 def _enumerate(frame: Frame, first: Value, arguments: Arguments, site: Site) -> Value:

@@ -19,7 +19,7 @@ from ddplint.analysis.interpreter.choices import (
     narrow,
     varies,
 )
-from ddplint.analysis.interpreter.results import DATA, result
+from ddplint.analysis.interpreter.results import DATA, PARTS, result
 from ddplint.analysis.interpreter.state import Frame
 from ddplint.analysis.unknowns import DEALT, Kind, Symbol
 from ddplint.analysis.values import (
@@ -42,6 +42,7 @@ from ddplint.project import Class, Function
 from ddplint.project.syntax import dotted, walk
 
 _MAX_ITEMS = 32
+_EVERY_KEY = ...  # of a dictionary of models that are all wrapped alike
 _GROWING = ("append", "extend", "add", "insert", "appendleft", "update", "setdefault")
 _SHRINKING = ("pop", "popitem", "remove", "clear", "discard", "sort", "reverse")
 
@@ -85,7 +86,8 @@ def item(frame: Frame, owner: Value, index: Value, node: ast.AST) -> Value:
             if -len(owner.items) <= index.value < len(owner.items):
                 return owner.items[index.value]
         case Table() if type(index) is Const:
-            return dict(owner.items).get(index.value) or frame.unknown((owner, index))
+            held = dict(owner.items)
+            return held.get(index.value) or _one_of(frame, held.get(_EVERY_KEY), index) or frame.unknown((owner, index))
         case Table() if not owner.open and (one := _any_callable(frame, [held for _, held in owner.items], node)):
             return one
         case Const() | Truth() if index == Const(0) and not isinstance(getattr(owner, "value", 0), str | None):
@@ -96,6 +98,8 @@ def item(frame: Frame, owner: Value, index: Value, node: ast.AST) -> Value:
             return owner
         case Local() if owner.emptiness:
             return owner if index == Const(0) else frame.unknown(node)
+        case Symbol() if owner.name == PARTS and is_rank_number(index):
+            return Many(result(frame, "data", node, frame.site(node)), DEALT)
         case Symbol() if type(index) is Const and type(index.value) is str:
             return attributes.get(frame, owner, index.value, ast.copy_location(ast.Pass(), node))
     if builtins.is_environment(owner):
@@ -108,16 +112,28 @@ def item(frame: Frame, owner: Value, index: Value, node: ast.AST) -> Value:
     return computed(frame, (owner, index), (owner,) if is_agreed(owner) else (owner, index))
 
 
+def _one_of(frame: Frame, models: Value | None, key: Value) -> Value | None:
+    return replace(models, inner=frame.unknown((models, key))) if type(models) is Model else None
+
+
 def _slice(frame: Frame, owner: Value, node: ast.Slice) -> Value:
     start, stop, step = (
         expressions.evaluate(frame, part) if part else NONE for part in (node.lower, node.upper, node.step)
     )
     if is_rank_number(start) or is_rank_number(stop):
-        uneven = stop == NONE and step != NONE and not frame.has_evened(step)
+        strided = stop == NONE and step != NONE and not frame.has_evened(step)
+        clipped = step == NONE and _is_clipped(frame, node.upper)
+        uneven = strided or clipped
         return Many(result(frame, "data", node, frame.site(node)), DEALT if uneven else "")
     if type(owner) is Local:
         return derived(frame, node, owner, ragged=owner.ragged and stop == NONE)
     return (owner if stop == NONE else Many(owner.element)) if type(owner) is Many else computed(frame, node, (owner,))
+
+
+def _is_clipped(frame: Frame, stop: ast.expr | None) -> bool:
+    """Whether a slice ends at a `min(...)`, which is there to cut the last rank's share short."""
+    values = (stop, *frame.function.usage.assigned.get(dotted(stop), ()))
+    return any(type(value) is ast.Call and dotted(value.func) == ("min",) for value in values)
 
 
 def store(frame: Frame, target: ast.Subscript, value: Value) -> None:
@@ -299,4 +315,7 @@ def comprehension(frame: Frame, node: ast.ListComp | ast.SetComp | ast.DictComp 
     frame.variables, frame.active, frame.splits = saved, before, splits
     if uneven and not any(generator.ifs for generator in node.generators):
         loops.mark_uneven(frame, start, node.generators[0].iter, uneven)
-    return computed(frame, node, (element,)) if isinstance(node, ast.DictComp) else Many(element, uneven)
+    if isinstance(node, ast.DictComp):
+        is_of_models = type(element) is Model and not any(generator.ifs for generator in node.generators)
+        return Table(((_EVERY_KEY, element),), open=True) if is_of_models else computed(frame, node, (element,))
+    return Many(element, uneven)

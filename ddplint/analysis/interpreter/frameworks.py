@@ -37,6 +37,7 @@ from ddplint.analysis.values import (
     Local,
     Many,
     Method,
+    Table,
     Truth,
     Value,
 )
@@ -111,9 +112,18 @@ def read_value(frame: Frame, entry: entries.Value, owner: Value, name: str, node
 
 def construct(
     frame: Frame, kind: entries.Type, arguments: Arguments, site: Site, method: Method | None = None
-) -> Instance:
+) -> Value:
+    if kind.holds_layers and _holds_only_metrics(frame, given := next(iter(arguments.positional), NONE)):
+        return given
     instance: Instance = frame.unit.known.setdefault((kind, site, arguments), Instance(kind, site, arguments, method))
     return instance
+
+
+def _holds_only_metrics(frame: Frame, container: Value) -> bool:
+    """Objects whose methods communicate are put into a module's container only to move with the module."""
+    held = container.items if type(container) is Items else ()
+    held = tuple(value for _, value in container.items) if type(container) is Table else held
+    return bool(held) and all(type(v) is Instance and v.cls.name in frame.unit.relevance.active_types for v in held)
 
 
 def _agreed(frame: Frame, site: Site) -> Symbol:
@@ -156,6 +166,8 @@ def _returned(frame: Frame, method: Method, arguments: Arguments, site: Site, fi
             return subject.items[0]
         case "generator":
             return result(frame, "seeded" if first and varies(first) else "uniform", key, site)
+        case "share" if entry.subject and not (first and is_rank_number(first)):
+            return frame.unknown(key)
         case "share":
             uneven = collectives.enabled(frame, entry, arguments) is TRUE
             return Many(result(frame, "data", key, site), DEALT if uneven else "")
@@ -168,7 +180,8 @@ def _returned(frame: Frame, method: Method, arguments: Arguments, site: Site, fi
             masks = method.name.startswith(("is", "logical")) or len(method.name) == 2
             return computed(frame, key, operands, decides=True, mask=masks, ragged=word == "filtered")
         case "file-test":
-            return Truth(frame.unknowns.test(key, Kind.FILE, FileTest(method.name, subject, _file_name(site.node))))
+            tested = FileTest(method.name, subject, _file_name(site.node), site.function, site.node.lineno)
+            return Truth(frame.unknowns.test(key, Kind.FILE, tested))
         case "size":
             return containers.size(frame, subject or NONE, site.node)
         case "unwrapped":

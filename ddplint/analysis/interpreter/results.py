@@ -14,6 +14,7 @@ from ddplint.catalog.entries import Type
 from ddplint.project import Class
 
 DATA = "this rank's own data"
+PARTS = "<parts>"  # the name of an unknown list of parts, of which some may be shorter
 TIMING = "timing, which differs between ranks"
 _NUMBERS = {"rank": (0, 1, 2, 3), "local-rank": (0, 1, 0, 1), "node-rank": (0, 0, 1, 1)}
 _TESTS = {"main": (0,), "local-main": (0, 2), "last": (3,)}
@@ -61,6 +62,8 @@ def _make(frame: Frame, word: str, key: Hashable, site: Site, name: str) -> Valu
             return Local(TIMING, decides=True)
         case "seeded":
             return Local("random numbers seeded with the rank", decides=True)
+        case "parts":
+            return frame.unknowns.symbol(key, Kind.COMPUTED, PARTS)
         case "group":
             return Group(key)
     kind = frame.unit.catalog.types.get(word)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from ddplint.analysis.timeouts.groups import Creation, creations, outermost, worlds_in
+from ddplint.analysis.timeouts.groups import Creation, creations, outermost, project_worlds, worlds_in
 from ddplint.analysis.timeouts.names import may_name_group_timeout, mentions_timeout
 from ddplint.analysis.timeouts.scope import Scope
 from ddplint.analysis.timeouts.sites import callers
@@ -54,6 +55,8 @@ def missed_subgroups(scope: Scope) -> Iterator[Miss]:
         else:
             rest.append(creation)
     timed = (_timed_above(scope, rest[0]) or _timed_world_in_file(scope)) if rest else None
+    if not timed and (rest := [creation for creation in rest if creation.entry.creates == "mesh"]):
+        timed = _timed_world_in_folder(scope)
     if timed and not (timed.is_world and _changes_live_groups(scope.project)):
         yield Miss(tuple(rest), timed)
 
@@ -86,7 +89,21 @@ def _timed_above(scope: Scope, untimed: Creation) -> Creation | None:
 
 
 def _timed_world_in_file(scope: Scope) -> Creation | None:
-    worlds = outermost(worlds_in(scope.project, scope.module))
+    return _agreed_on(worlds_in(scope.project, scope.module))
+
+
+def _timed_world_in_folder(scope: Scope) -> Creation | None:
+    """For meshes only: they carry a job's main traffic, where a lone group often has a task of its own."""
+    folder = os.path.dirname(scope.module.path)
+    if scope.module.is_named_like_a_test or worlds_in(scope.project, scope.module):
+        return None
+    modules = ((world, world.site.scope.module) for world in project_worlds(scope.project))
+    near = (w for w, m in modules if os.path.dirname(m.path) == folder and "__main__" not in m.source.text)
+    return _agreed_on(near)
+
+
+def _agreed_on(made: Iterable[Creation]) -> Creation | None:
+    worlds = outermost(made)
     return worlds[0] if worlds and all(map(_sets_the_standard, worlds)) else None
 
 
