@@ -51,7 +51,8 @@ def _removed(trace: Sequence[Event], unknowns: Unknowns) -> Iterator[int]:
         for level in unknowns.of_kind(event.condition, Kind.FILE) if event.act in (Act.WRITE, Act.COLLECTIVE) else ():
             tested: Any = unknowns.tests[level].about
             removes = event.act is Act.WRITE and _REMOVES.search(event.operation) and event.detail == tested.path
-            if removes and level not in met and event.condition.given(level, False) is FALSE:
+            by_some = event.condition.splits_ranks  # or each may have a file of its own
+            if removes and by_some and level not in met and event.condition.given(level, False) is FALSE:
                 yield level
             elif event.act is Act.COLLECTIVE:
                 met.add(level)

@@ -58,6 +58,7 @@ class Call:
     parameters: tuple[str, ...] = ()  # in positional order, without self, as far as other fields need them
     keywords: tuple[str, ...] = ()  # further parameters, matched by name only; a method's may be its constructor's
     returns: str = "uniform"
+    returns_tuple: tuple[str, ...] = ()  # a result for each item, if no `group` is given
     subject: str = ""  # the parameter that takes the place of "the first argument (of a method: the object)"
 
     collective: str = ""  # the operation that all ranks must join; "*" is the function's own name
@@ -77,10 +78,12 @@ class Call:
     mutes: Literal["", "gradients", "gradient-sync", "uneven-steps"] = ""  # a context or decorator
     caches: bool = False  # a decorator after which later calls skip the function
     calls: str = ""  # this argument is called at once, as by `torch.jit.trace`
+    runs: str = ""  # a method that runs the subclass's static method of this name, as an autograd function's `apply`
     spawns: str = ""  # this argument is called on every rank, with the rank and then `args`
     seeds: bool = False  # its first argument seeds the random numbers
     seeds_by_rank: str = ""  # ... and this one, if true, adds the rank
     shuffles: str = ""  # this argument, if true, makes a loader shuffle
+    samplers: tuple[str, ...] = ()  # without these, a loader that is told not to shuffle gives all ranks the same
     writes_file: bool = False
     exits: bool = False  # ends the process, with its first argument as the status
     backward: bool = False  # runs the backward of the first argument (of a method: the object)

@@ -23,13 +23,13 @@ TABLES: dict[str, type[Entry]] = {
 }
 
 # What the words in each field refer to.
-_RESULT_FIELDS = ("returns", "guard", "first", "arguments")
+_RESULT_FIELDS = ("returns", "returns_tuple", "guard", "first", "arguments")
 _TYPE_FIELDS = ("on", "wraps", "inherits", "unwraps_to")
 _STRATEGY_FIELDS = ("sharded", "implies")
 _PARAMETER_FIELDS = (
     *("only_if", "unless", "unless_given", "group", "root", "reduction", "members", "agrees"),
     *("subject", "calls", "spawns", "creates_from", "timeout", "handlers"),
-    *("ignores_timeout_if", "timeout_options", "seeds_by_rank", "shuffles"),
+    *("ignores_timeout_if", "timeout_options", "seeds_by_rank", "shuffles", "samplers"),
 )
 _KINDS = {str: "a string", bool: "true or false", int: "a whole number"}
 

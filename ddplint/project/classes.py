@@ -72,7 +72,7 @@ class Classes:
             elif (kind := self._catalog.classes.get(base.name)) and (
                 entry := self._catalog.methods.get(kind.name, name) or self._catalog.attributes.get(kind.name, name)
             ):
-                return entry
+                return self.member(cls, entry.runs) if isinstance(entry, Call) and entry.runs else entry
         return None
 
     @tracked(())

@@ -218,6 +218,7 @@ class Relevance:
             return 0
         traits = _RESULT_TRAITS.get(target.returns, 0) | (COMMUNICATES if target.collective else 0)
         if isinstance(target, Call):
+            traits |= 0 if RANK_RESULTS.isdisjoint(target.returns_tuple) else RANKED
             traits |= COMMUNICATES if target.first or target.backward else 0
             traits |= (RANKED if target.guard or target.spawns else 0) | (RANKED | WRAPS if target.wraps else 0)
             traits |= (CREATES if target.creates in ("world", "mesh") else 0) | (LOCAL if target.seeds else 0)

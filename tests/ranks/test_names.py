@@ -16,8 +16,8 @@ pytestmark = [pytest.mark.ranks, pytest.mark.filterwarnings("ignore")]
 
 CATALOG = load_catalog()
 NOT_INSTALLED = (
-    "composer", "datasets", "deepspeed", "detectron2", "ignite", "megatron", "mmdet", "mmengine", "timm", "torcheval",
-    "trl",
+    "composer", "datasets", "deepspeed", "detectron2", "ignite", "megatron", "mmcv", "mmdet", "mmengine", "timm",
+    "torcheval", "torchtune", "trl",
 )  # fmt: skip
 # A dotted name matches through submodules, so these must be loaded for the search to see it.
 SUBMODULES = (

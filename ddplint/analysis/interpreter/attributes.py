@@ -35,6 +35,7 @@ from ddplint.analysis.values import (
     Many,
     Method,
     Model,
+    Partial,
     Super,
     Table,
     Truth,
@@ -90,12 +91,20 @@ def _of_other(frame: Frame, owner: Value, name: str, node: ast.AST, called: bool
             if held := owner.inner.get(name) or frame.read((owner, name)):
                 return held
             member = frame.unit.classes.member(owner, name)
+            if isinstance(member, Function) and member.name != name:
+                return _run_by_framework(frame, owner, member, node)
             return bind(frame, member, owner, name, node) or frame.unknowns.symbol((owner, name), Kind.SETTING, name)
         case Super():
             cls = owner.receiver.cls if type(owner.receiver) is Instance else owner.receiver
             member = frame.unit.classes.member(cls if isinstance(cls, Class) else owner.after, name, owner.after)
             return bind(frame, member, owner.receiver, name, node) or frame.unknown(node)
     return _of_unknown(frame, owner, name, node, called)
+
+
+def _run_by_framework(frame: Frame, cls: Class, method: Function, node: ast.AST) -> Value:
+    """The framework passes a context first, unless another method is there to take it."""
+    context = () if frame.unit.classes.member(cls, "setup_context") else (frame.unknown(node),)
+    return Partial(Callee(method), Arguments(context))
 
 
 def _is_enumeration(frame: Frame, cls: Class) -> bool:

@@ -26,6 +26,7 @@ from ddplint.analysis.unknowns import DEALT, Kind, Symbol
 from ddplint.analysis.values import (
     NONE,
     Arguments,
+    Callee,
     Choice,
     Const,
     Instance,
@@ -41,6 +42,7 @@ from ddplint.analysis.values import (
     Value,
 )
 from ddplint.project import Class, External
+from ddplint.project.relevance import COMMUNICATES
 
 Handler = Callable[[Frame, Arguments, Site], Value | None]
 """Gives None to leave the call to the catalog."""
@@ -139,6 +141,16 @@ def _limited(frame: Frame, first: Value, arguments: Arguments, site: Site) -> Va
     """`islice` and `cycle` give every rank as many items, unless the rank is the offset."""
     dealt = len(arguments.positional) == 4 and is_rank_number(arguments.positional[1])
     return Many(containers.iterate(frame, first, site.node).element, DEALT if dealt else "")
+
+
+def _map(frame: Frame, callee: Value, arguments: Arguments, site: Site) -> Value | None:
+    if type(callee) is not Callee or not frame.unit.relevance.of(callee.function) & COMMUNICATES:
+        return None
+    sources = [containers.iterate(frame, value, site.node) for value in arguments.positional[1:]]
+    frame.loops += 1
+    element = calls.apply(frame, callee, Arguments(tuple(source.element for source in sources)), site)
+    frame.loops -= 1
+    return Many(element) if calls.spelled(site) == "map" else element
 
 
 def _isinstance(frame: Frame, value: Value, arguments: Arguments, site: Site) -> Value:
@@ -245,6 +257,7 @@ HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(("types.SimpleNamespace", "argparse.Namespace"), _namespace),
     **dict.fromkeys(("builtins.open", "os.path.join", "os.makedirs", "os.listdir", "pathlib.Path"), _needs_values),
     **dict.fromkeys(("collections.Counter", "collections.defaultdict"), _tally),
+    **dict.fromkeys(("builtins.map", "torch.utils._pytree.tree_map"), _first(_map)),
     "builtins.len": _first(_length),
     "builtins.range": _first(_range),
     "builtins.enumerate": _first(_enumerate, "iterable"),

@@ -42,7 +42,7 @@ from ddplint.project import Class, Function
 from ddplint.project.syntax import dotted, walk
 
 _MAX_ITEMS = 32
-_EVERY_KEY = ...  # of a dictionary of models that are all wrapped alike
+_EVERY_KEY = ...  # of a dictionary of models or objects that were all made alike
 _GROWING = ("append", "extend", "add", "insert", "appendleft", "update", "setdefault")
 _SHRINKING = ("pop", "popitem", "remove", "clear", "discard", "sort", "reverse")
 
@@ -85,9 +85,13 @@ def item(frame: Frame, owner: Value, index: Value, node: ast.AST) -> Value:
         case Items() if type(index) is Const and type(index.value) is int and not index.sample:
             if -len(owner.items) <= index.value < len(owner.items):
                 return owner.items[index.value]
+        case Table(items=[(key, Model() as model)]) if key is _EVERY_KEY:
+            return replace(model, inner=frame.unknown((model, index)))
+        case Table(items=[(key, Instance() as made)]) if key is _EVERY_KEY:  # it may not be the one last stored to
+            known: Instance = frame.unit.known.setdefault((made, node), replace(made))
+            return known
         case Table() if type(index) is Const:
-            held = dict(owner.items)
-            return held.get(index.value) or _one_of(frame, held.get(_EVERY_KEY), index) or frame.unknown((owner, index))
+            return dict(owner.items).get(index.value) or frame.unknown((owner, index))
         case Table() if not owner.open and (one := _any_callable(frame, [held for _, held in owner.items], node)):
             return one
         case Const() | Truth() if index == Const(0) and not isinstance(getattr(owner, "value", 0), str | None):
@@ -99,7 +103,7 @@ def item(frame: Frame, owner: Value, index: Value, node: ast.AST) -> Value:
         case Local() if owner.emptiness:
             return owner if index == Const(0) else frame.unknown(node)
         case Symbol() if owner.name == PARTS and is_rank_number(index):
-            return Many(result(frame, "data", node, frame.site(node)), DEALT)
+            return Many(result(frame, "data", node, frame.site(node)), "" if frame.has_evened() else DEALT)
         case Symbol() if type(index) is Const and type(index.value) is str:
             return attributes.get(frame, owner, index.value, ast.copy_location(ast.Pass(), node))
     if builtins.is_environment(owner):
@@ -110,10 +114,6 @@ def item(frame: Frame, owner: Value, index: Value, node: ast.AST) -> Value:
     if type(owner) is Local:
         return derived(frame, index, owner, batch=owner.batch, decides=owner.decides, ragged=owner.ragged)
     return computed(frame, (owner, index), (owner,) if is_agreed(owner) else (owner, index))
-
-
-def _one_of(frame: Frame, models: Value | None, key: Value) -> Value | None:
-    return replace(models, inner=frame.unknown((models, key))) if type(models) is Model else None
 
 
 def _slice(frame: Frame, owner: Value, node: ast.Slice) -> Value:
@@ -140,7 +140,9 @@ def store(frame: Frame, target: ast.Subscript, value: Value) -> None:
     owner, index = expressions.evaluate(frame, target.value), expressions.evaluate(frame, target.slice)
     owner = misuse.used(frame, owner, target.value, "index")
     position = index.value if type(index) is Const else None
-    if type(owner) is Table and (uneven := _new_key_differs(frame, owner, index, target)):
+    if type(owner) is Table and type(index) is Symbol and is_agreed(value) and frame.loops:
+        variables.update(frame, target.value, value)  # each entry in turn
+    elif type(owner) is Table and (uneven := _new_key_differs(frame, owner, index, target)):
         # One table for all paths: what counts from here on is only that the keys differ.
         before, frame.active = frame.active, TRUE
         variables.update(frame, target.value, replace(owner, open=True, uneven=uneven))
@@ -316,6 +318,6 @@ def comprehension(frame: Frame, node: ast.ListComp | ast.SetComp | ast.DictComp 
     if uneven and not any(generator.ifs for generator in node.generators):
         loops.mark_uneven(frame, start, node.generators[0].iter, uneven)
     if isinstance(node, ast.DictComp):
-        is_of_models = type(element) is Model and not any(generator.ifs for generator in node.generators)
-        return Table(((_EVERY_KEY, element),), open=True) if is_of_models else computed(frame, node, (element,))
+        is_alike = type(element) in (Model, Instance) and not any(generator.ifs for generator in node.generators)
+        return Table(((_EVERY_KEY, element),), open=True) if is_alike else computed(frame, node, (element,))
     return Many(element, uneven)

@@ -14,7 +14,7 @@ from ddplint.analysis.interpreter.state import MODE, AtYield, Frame
 from ddplint.analysis.trace import Act, Link
 from ddplint.analysis.unknowns import Kind, Symbol
 from ddplint.analysis.values import NONE, Callee, Const, Value
-from ddplint.project.syntax import FunctionNode
+from ddplint.project.syntax import FunctionNode, dotted
 
 
 def evaluate(frame: Frame, node: ast.expr) -> Value:
@@ -94,6 +94,8 @@ def _binary(frame: Frame, node: ast.BinOp) -> Value:
     left, right = evaluate(frame, node.left), evaluate(frame, node.right)
     if type(node.op) is not ast.Mod:
         left, right = misuse.used(frame, left, node.left, "compute"), misuse.used(frame, right, node.right, "compute")
+    elif type(node.left) is ast.Call and dotted(node.left.func) == ("len",):
+        frame.factors.add(right)  # it takes care of the remainder
     return arithmetic(frame, type(node.op), left, right)
 
 

@@ -13,6 +13,7 @@ from ddplint.analysis.interpreter import (
     containers,
     creation,
     decorators,
+    loaders,
     misuse,
     models,
     modes,
@@ -159,6 +160,8 @@ def _returned(frame: Frame, method: Method, arguments: Arguments, site: Site, fi
     subject = method.receiver if method.receiver and not entry.subject else first
     operands = (*filter(None, [method.receiver]), *arguments.values)
     key: Hashable = (method.name, operands)
+    if entry.returns_tuple and not collectives.group_of(entry, arguments):
+        return Items(tuple(result(frame, part, key, site) for part in entry.returns_tuple))
     match word:
         case "same" if method.name == "bool" and type(subject) is Local:
             return derived(frame, bool, subject, decides=True, mask=True)
@@ -166,7 +169,7 @@ def _returned(frame: Frame, method: Method, arguments: Arguments, site: Site, fi
             return subject.items[0]
         case "generator":
             return result(frame, "seeded" if first and varies(first) else "uniform", key, site)
-        case "share" if entry.subject and not (first and is_rank_number(first)):
+        case "share" if entry.subject and (frame.has_evened() or not (first and is_rank_number(first))):
             return frame.unknown(key)
         case "share":
             uneven = collectives.enabled(frame, entry, arguments) is TRUE
@@ -189,7 +192,7 @@ def _returned(frame: Frame, method: Method, arguments: Arguments, site: Site, fi
         case "duration":
             return creation.duration(entry, arguments)
         case "loader":
-            return _loader(frame, first, arguments.get(entry.shuffles, entry.parameters) == Const(True), site)
+            return loaders.loader(frame, entry, arguments, first, site)
         case "group" | "axis-rank" if not entry.members and not entry.on:
             # `get_x_rank()` is the place in `get_x_group()`.
             axis = (method.name.removesuffix("_group").removesuffix("_rank"), operands if word == "group" else ())
@@ -221,11 +224,3 @@ def _members(ranks: Value | None) -> tuple[int, ...] | None:
     if type(ranks) is Items and all(type(item) is Const for item in ranks.items):
         return tuple(item.value for item in ranks.items if type(item) is Const)
     return RANKS if ranks in (None, NONE) else None
-
-
-def _loader(frame: Frame, dataset: Value | None, shuffled: bool, site: Site) -> Value:
-    batches = result(frame, "batch", site.node, site)
-    uneven = ""
-    if type(dataset) is Many or (type(dataset) is Instance and models.is_stream(frame, dataset)):
-        uneven = containers.iterate(frame, dataset, site.node).uneven
-    return Many(batches, uneven, shuffled)

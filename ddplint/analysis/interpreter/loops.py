@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 
-from ddplint.analysis.conditions import FALSE, TRUE, any_of
+from ddplint.analysis.conditions import FALSE, TRUE, Condition, any_of
 from ddplint.analysis.interpreter import containers, expressions, misuse, statements, variables
 from ddplint.analysis.interpreter.choices import is_agreed, options, varies
 from ddplint.analysis.interpreter.state import MODE, Frame, Knowledge, Pass, Slot
@@ -36,9 +36,9 @@ def for_loop(frame: Frame, node: ast.For) -> None:
                 Act.COLLECTIVE, "broadcast", Link(frame.site(node.iter), "the loader's shuffle"), first_only=True
             )
         watching, frame.watching = frame.watching, frame.watching or bool(source.uneven)
-        _run(frame, node, _binder(frame, node, source.element))
+        broken = _run(frame, node, _binder(frame, node, source.element))
         frame.watching = watching
-        if source.uneven:
+        if source.uneven and not Kind.AGREED.decides(broken):  # as at the shortest rank's length
             mark_uneven(frame, start, node.iter, source.uneven)
     names = [name for (name, *_) in usage_of([node.target]).stores if name in frame.updated]
     if agreed := [frame.updated[name] for name in sorted(names) if is_agreed(frame.updated[name])]:
@@ -93,8 +93,8 @@ def _unrolls(frame: Frame, node: ast.For, iterable: Items) -> bool:
     return 0 < len(iterable.items) <= _MAX_UNROLLED and short and frame.unrolled < 2
 
 
-def _run(frame: Frame, node: ast.For | ast.While, begin: Callable[[], None] | list[Callable[[], None]]) -> None:
-    """`begin` starts a pass. A list of them unrolls the loop."""
+def _run(frame: Frame, node: ast.For | ast.While, begin: Callable[[], None] | list[Callable[[], None]]) -> Condition:
+    """`begin` starts a pass, and a list of them unrolls the loop. Gives the condition under which it breaks."""
     before, exits, splits = frame.active, len(frame.exits), frame.splits
     if isinstance(begin, list):
         frame.unrolled += 1
@@ -109,6 +109,7 @@ def _run(frame: Frame, node: ast.For | ast.While, begin: Callable[[], None] | li
     frame.rejoin(before, exits)
     if node.orelse:
         statements.branch(frame, ~broken, node.orelse[0], node.orelse, ())
+    return broken
 
 
 def _repeat(frame: Frame, node: ast.For | ast.While, begin: Callable[[], None]) -> None:

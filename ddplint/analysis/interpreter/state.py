@@ -159,7 +159,7 @@ class Frame:
         self.handlers = 0
         self.handling = 0  # how many `except` blocks it is in
         self.touched_data: int | None = None  # the trace's length when a `try` block first used local data
-        self.factors: set[Value] = set()  # what it has multiplied or divided by
+        self.factors: set[Value] = set()  # what it has multiplied or divided by, or taken a length's remainder by
         self.endless = False  # it has a loop that only an exit ends
         self.watching = False  # ranks may have parted, so every call that communicates must be followed
         self.sent = [0] * len(RANKS)  # for each rank, the collectives that not all ranks reached
