@@ -67,6 +67,7 @@ class Call:
     unless: dict[str, Scalar] = field(default_factory=dict)  # ... not with any of these
     unless_given: str = ""  # ... not if this is passed; `sharded` then says where it does all the same
     group: str = ""  # the process group; without one it is the world
+    around_overrides: bool = False  # the framework wraps a subclass's own method, so that it communicates too
     subgroup: bool = False  # it runs on a group that the call does not show
     root: str = ""
     reduction: str = ""

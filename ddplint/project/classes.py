@@ -65,7 +65,7 @@ class Classes:
         for base in ancestry[ancestry.index(after) + 1 :] if after in ancestry else ancestry:
             if isinstance(base, Class):
                 if name in base.methods or name in base.fields:
-                    return base.methods.get(name, base)
+                    return (None if after else self._around_override(base, name)) or base.methods.get(name, base)
             elif name in CONSTRUCTORS:
                 if constructor := self._catalog.functions.get(base.name):
                     return constructor
@@ -74,6 +74,11 @@ class Classes:
             ):
                 return self.member(cls, entry.runs) if isinstance(entry, Call) and entry.runs else entry
         return None
+
+    def _around_override(self, cls: Class, name: str) -> Call | None:
+        entries = (self._catalog.methods.get(kind.name, name) for kind in self.types(cls))
+        entry = next((entry for entry in entries if entry and entry.around_overrides), None)
+        return entry if entry and not any(option in cls.module.source.text for option in entry.unless) else None
 
     @tracked(())
     def writers(self, cls: Class, attribute: str) -> tuple[Function, ...]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ddplint.analysis.conditions import RANKS, any_of
-from ddplint.analysis.interpreter import attributes, calls, containers, misuse, models
+from ddplint.analysis.interpreter import attributes, calls, containers, loaders, misuse, models
 from ddplint.analysis.interpreter.choices import (
     choose,
     each,
@@ -43,6 +43,7 @@ from ddplint.analysis.values import (
 )
 from ddplint.project import Class, External
 from ddplint.project.relevance import COMMUNICATES
+from ddplint.project.syntax import dotted
 
 Handler = Callable[[Frame, Arguments, Site], Value | None]
 """Gives None to leave the call to the catalog."""
@@ -117,6 +118,7 @@ def _is_known_to_some(value: Value) -> bool:
 
 
 def _enumerate(frame: Frame, first: Value, arguments: Arguments, site: Site) -> Value:
+    loaders.begin_pass(frame, first, site.node)
     source = containers.iterate(frame, first, site.node)
     return replace(source, element=Items((frame.unknown(site.node), source.element)))
 
@@ -129,6 +131,8 @@ def _zip(frame: Frame, first: Value, arguments: Arguments, site: Site) -> Value:
 
 
 def _next(frame: Frame, first: Value, arguments: Arguments, site: Site) -> Value:
+    if dotted(getattr(arguments.node_of(first), "func", None)) == ("iter",):
+        loaders.begin_pass(frame, first, site.node)
     source = containers.iterate(frame, first, site.node)
     element = replace(source.element, whole=False) if type(source.element) is Local else source.element
     if len(arguments.positional) < 2 or not (source.uneven or type(element) is Symbol):

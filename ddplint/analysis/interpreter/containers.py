@@ -254,9 +254,7 @@ def iterate(frame: Frame, value: Value, node: ast.expr) -> Many:
             each_one = derived(frame, iterate, value, batch=value.batch, decides=value.decides)
             return Many(each_one, value.origin if value.ragged else "")
         case Model():  # a prepared loader gives every rank as many batches
-            return Many(
-                result(frame, "batch", node, frame.site(node)), shuffled=getattr(value.inner, "shuffled", False)
-            )
+            return Many(result(frame, "batch", node, frame.site(node)))
         case Instance(cls=Class() as cls) if isinstance(frame.unit.classes.member(cls, "__iter__"), Function):
             made = calls.apply(
                 frame, attributes.get(frame, value, "__iter__", node, True), Arguments(), frame.site(node)

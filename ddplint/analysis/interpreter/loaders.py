@@ -2,12 +2,27 @@
 
 from __future__ import annotations
 
+import ast
+
 from ddplint.analysis.interpreter import containers, models
 from ddplint.analysis.interpreter.results import result
 from ddplint.analysis.interpreter.state import SEEDED, Frame
-from ddplint.analysis.trace import Site
+from ddplint.analysis.trace import Act, Link, Site
 from ddplint.analysis.unknowns import Kind, Symbol
-from ddplint.analysis.values import NONE, Arguments, AxisRank, Choice, Const, Instance, Items, Local, Many, Truth, Value
+from ddplint.analysis.values import (
+    NONE,
+    Arguments,
+    AxisRank,
+    Choice,
+    Const,
+    Instance,
+    Items,
+    Local,
+    Many,
+    Model,
+    Truth,
+    Value,
+)
 from ddplint.catalog.entries import Call
 from ddplint.project import Class
 from ddplint.project.relevance import RANKED
@@ -25,6 +40,12 @@ def loader(frame: Frame, entry: Call, arguments: Arguments, dataset: Value | Non
     if dataset and (type(dataset) is Many or is_stream):
         uneven = containers.iterate(frame, dataset, site.node).uneven
     return Many(result(frame, "batch", site.node, site), uneven, shuffle == Const(True))
+
+
+def begin_pass(frame: Frame, iterable: Value, node: ast.AST) -> None:
+    """A prepared loader that shuffles shares its seed at each pass."""
+    if type(iterable) is Model and type(iterable.inner) is Many and iterable.inner.shuffled:
+        frame.emit(Act.COLLECTIVE, "broadcast", Link(frame.site(node), "the loader's shuffle"), first_only=True)
 
 
 def _is_own(frame: Frame, dataset: Value | None) -> bool:

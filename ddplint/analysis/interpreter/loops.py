@@ -6,13 +6,13 @@ import ast
 from collections.abc import Callable
 
 from ddplint.analysis.conditions import FALSE, TRUE, Condition, any_of
-from ddplint.analysis.interpreter import containers, expressions, misuse, statements, variables
+from ddplint.analysis.interpreter import containers, expressions, loaders, misuse, statements, variables
 from ddplint.analysis.interpreter.choices import is_agreed, options, varies
 from ddplint.analysis.interpreter.state import MODE, Frame, Knowledge, Pass, Slot
 from ddplint.analysis.one_mode import TRAINING
-from ddplint.analysis.trace import COMMUNICATING, Act, Link, Split
+from ddplint.analysis.trace import COMMUNICATING, Act, Split
 from ddplint.analysis.unknowns import Kind
-from ddplint.analysis.values import Const, Instance, Items, Local, Mode, Model, Value
+from ddplint.analysis.values import Const, Instance, Items, Local, Mode, Value
 from ddplint.project import Class, Function
 from ddplint.project.reads import tracked
 from ddplint.project.syntax import Dotted, usage_of, walk
@@ -31,10 +31,7 @@ def for_loop(frame: Frame, node: ast.For) -> None:
         _run(frame, node, [_binder(frame, node, item) for item in iterable.items])
     else:
         source = containers.iterate(frame, iterable, node.iter)
-        if source.shuffled and type(iterable) is Model:  # a prepared loader shares its seed at each pass
-            frame.emit(
-                Act.COLLECTIVE, "broadcast", Link(frame.site(node.iter), "the loader's shuffle"), first_only=True
-            )
+        loaders.begin_pass(frame, iterable, node.iter)
         watching, frame.watching = frame.watching, frame.watching or bool(source.uneven)
         broken = _run(frame, node, _binder(frame, node, source.element))
         frame.watching = watching
