@@ -130,6 +130,7 @@ class Type:
     evidence: str = ""
     inherits: str = ""
     stand_ins: tuple[str, ...] = ()  # an unbound variable or attribute of exactly this name is one
+    alone_if: dict[str, Scalar] = field(default_factory=dict)  # made with such an argument, it never communicates
 
     module: bool = False  # calling it runs `forward`; it has a train and an eval mode
     has_parameters: bool = False

@@ -12,8 +12,8 @@ from ddplint.analysis.interpreter.operators import compare
 from ddplint.analysis.interpreter.state import DESTROYED, Frame
 from ddplint.analysis.trace import SHARDED_FORWARD, Act, Event, Group, Link, Site
 from ddplint.analysis.unknowns import Symbol
-from ddplint.analysis.values import NONE, WORLD, Arguments, Choice, Const, Method, Model, Value
-from ddplint.catalog.entries import Call
+from ddplint.analysis.values import NONE, WORLD, Arguments, Choice, Const, Instance, Method, Model, Value
+from ddplint.catalog.entries import Call, Type
 from ddplint.project import External
 from ddplint.project.syntax import dotted
 
@@ -23,6 +23,8 @@ _LEAVES_THE_JOB = re.compile("update|weight|vllm|rollout")
 
 def communicate(frame: Frame, method: Method, arguments: Arguments, site: Site) -> None:
     entry = method.entry
+    if _works_alone(method.receiver):
+        return
     given = entry.unless_given and arguments.get(entry.unless_given, entry.parameters) not in (None, NONE)
     sharded = bool(entry.sharded) and (bool(given) or arguments.open or not entry.unless_given)
     if (given and not sharded) or (sharded and frame.sharding.isdisjoint(entry.sharded)) or is_destroyed(frame):
@@ -44,6 +46,12 @@ def communicate(frame: Frame, method: Method, arguments: Arguments, site: Site) 
     frame.count("collectives", site.node)
     if len(frame.trace) > start:
         note_communication(frame, frame.trace[start])
+
+
+def _works_alone(owner: Value | None) -> bool:
+    if type(owner) is not Instance or type(owner.cls) is not Type or not owner.arguments:
+        return False
+    return any(owner.arguments.get(name) == Const(value) for name, value in owner.cls.alone_if.items())
 
 
 def _known_rank(value: Value | None) -> int | None:

@@ -17,13 +17,14 @@ from ddplint.analysis.interpreter import (
     misuse,
     models,
     modes,
+    seeds,
     statements,
     variables,
     wrapping,
 )
 from ddplint.analysis.interpreter.choices import computed, derived, is_rank_number, local_part, truth, varies
 from ddplint.analysis.interpreter.results import result
-from ddplint.analysis.interpreter.state import DESTROYED, SEEDED, Frame
+from ddplint.analysis.interpreter.state import DESTROYED, Frame
 from ddplint.analysis.trace import Act, Event, Group, Link, Site
 from ddplint.analysis.unknowns import DEALT, FileTest, Kind, Symbol
 from ddplint.analysis.values import (
@@ -69,8 +70,8 @@ def call(frame: Frame, method: Method, arguments: Arguments, site: Site) -> Valu
         if buffer and (node := arguments.node_of(buffer)):
             misuse.used(frame, buffer, node, "pass")
             variables.update(frame, node, _agreed(frame, site))
-    if entry.seeds and first and (varies(first) or arguments.get(entry.seeds_by_rank, entry.parameters) == Const(True)):
-        frame.writes[SEEDED] = Const(True)
+    if entry.seeds and first and type(first) is not Local:
+        seeds.seed(frame, site, varies(first) or arguments.get(entry.seeds_by_rank, entry.parameters) == Const(True))
     if entry.destroys and frame.active is TRUE:
         frame.writes[DESTROYED] = Const(True)
     if entry.sets_mode and method.receiver:

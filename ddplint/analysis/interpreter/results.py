@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from ddplint.analysis.conditions import on_ranks
+from ddplint.analysis.interpreter import seeds
 from ddplint.analysis.interpreter.choices import per_rank
-from ddplint.analysis.interpreter.state import SEEDED, Frame
+from ddplint.analysis.interpreter.state import Frame
 from ddplint.analysis.trace import Group, Site
 from ddplint.analysis.unknowns import Kind
 from ddplint.analysis.values import NONE, WORLD, AxisRank, Const, Instance, Local, Many, Model, Truth, Value
@@ -33,7 +34,7 @@ def result(frame: Frame, word: str, key: Hashable, site: Site, name: str = "") -
     if word in _CONSTANTS:
         return _CONSTANTS[word]
     if word == "random":
-        word = "seeded" if frame.read(SEEDED) else "uniform"
+        word = "seeded" if seeds.differs(frame, site) else "uniform"
     known: Value | None = frame.unit.known.get((word, key))
     if known is None:
         known = frame.unit.known[word, key] = _make(frame, word, key, site, name)
