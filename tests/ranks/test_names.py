@@ -38,7 +38,10 @@ CLASSES = {
     ],
 }  # fmt: skip
 # Members that belong to the wrapped model, to another framework, or to an earlier release.
-ELSEWHERE = {"generate", "_nested_gather", "parse_args_and_config", ("prepared-model", "save_checkpoint")}
+ELSEWHERE = {
+    "generate", "_nested_gather", "parse_args_and_config", ("prepared-model", "save_checkpoint"),
+    ("tensor", "add_graph"), ("tensor", "shard"),  # need TensorBoard and Datasets
+}  # fmt: skip
 
 
 def installed(names):
