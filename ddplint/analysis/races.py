@@ -6,11 +6,11 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
-from typing import Any
+from typing import cast
 
 from ddplint.analysis.conditions import FALSE
 from ddplint.analysis.trace import Act, Event
-from ddplint.analysis.unknowns import Kind, Unknowns
+from ddplint.analysis.unknowns import FileTest, Kind, Unknowns
 from ddplint.project.syntax import walk
 
 _NAMES_ITS_PATH = re.compile("dir|touch|unlink|remove|rmtree")
@@ -19,10 +19,14 @@ _REMOVES = re.compile("unlink|remove|rmtree|rmdir")
 
 def racing_files(trace: Sequence[Event], unknowns: Unknowns) -> list[int]:
     racing = {*_made(trace, unknowns), *_removed(trace, unknowns)}
-    return sorted(level for level in racing if not _is_settled(level, trace, unknowns.tests[level].about))
+    return sorted(level for level in racing if not _is_settled(level, trace, _tested(unknowns, level)))
 
 
-def _is_settled(level: int, trace: Sequence[Event], tested: Any) -> bool:
+def _tested(unknowns: Unknowns, level: int) -> FileTest:
+    return cast(FileTest, unknowns.tests[level].about)
+
+
+def _is_settled(level: int, trace: Sequence[Event], tested: FileTest) -> bool:
     """Whether the ranks keep the answer and meet before they act on it."""
     before = takewhile(lambda event: level not in event.condition.tests, trace)
     meetings = (event.chain[0].site for event in before if event.act is Act.COLLECTIVE and not event.condition.varies)
@@ -37,10 +41,10 @@ def _made(trace: Sequence[Event], unknowns: Unknowns) -> list[int]:
             for level in unknowns.of_kind(event.condition, Kind.FILE):
                 if_absent = event.condition.given(level, True) is FALSE and event.condition.on_rank(0) is not FALSE
                 meets = event.act is Act.COLLECTIVE and event.condition.given(level, False) is not FALSE
-                if meets or (if_absent and _may_write(event, unknowns.tests[level].about)):
+                if meets or (if_absent and _may_write(event, _tested(unknowns, level))):
                     first.setdefault(level, event)
     folders = [event.detail for event in trace if event.act is Act.WRITE and "dir" in event.operation]
-    racing: dict[int, Any] = {level: unknowns.tests[level].about for level, e in first.items() if e.act is Act.WRITE}
+    racing = {level: _tested(unknowns, level) for level, e in first.items() if e.act is Act.WRITE}
     return [level for level, tested in racing.items() if not ("file" in tested.how and tested.path in folders)]
 
 
@@ -49,7 +53,7 @@ def _removed(trace: Sequence[Event], unknowns: Unknowns) -> Iterator[int]:
     met: set[int] = set()
     for event in trace:
         for level in unknowns.of_kind(event.condition, Kind.FILE) if event.act in (Act.WRITE, Act.COLLECTIVE) else ():
-            tested: Any = unknowns.tests[level].about
+            tested = _tested(unknowns, level)
             removes = event.act is Act.WRITE and _REMOVES.search(event.operation) and event.detail == tested.path
             by_some = event.condition.splits_ranks  # or each may have a file of its own
             if removes and by_some and level not in met and event.condition.given(level, False) is FALSE:
@@ -58,9 +62,9 @@ def _removed(trace: Sequence[Event], unknowns: Unknowns) -> Iterator[int]:
                 met.add(level)
 
 
-def _may_write(event: Event, tested: Any) -> bool:
+def _may_write(event: Event, tested: FileTest) -> bool:
     """A write that names its path must name this one. Any other must be near, or in a function handed over here."""
-    test, path, name, *_ = tested
+    test, path = tested.how, tested.path
     if ("dir" in test and "dir" not in event.operation) or ("file" in test and "dir" in event.operation):
         return False
     if isinstance(event.detail, tuple):  # the arguments of an unknown function
@@ -70,7 +74,7 @@ def _may_write(event: Event, tested: Any) -> bool:
     given = (link.handed_over for link in event.chain[:3] if link.handed_over)
     if any(site.node not in site.function.decorators for site in given):
         return True
-    return (event.is_handed_over or len(event.chain) <= 2) and (event.detail == path or _spells(event, name))
+    return (event.is_handed_over or len(event.chain) <= 2) and (event.detail == path or _spells(event, tested.name))
 
 
 def _spells(event: Event, name: str) -> bool:

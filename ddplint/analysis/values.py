@@ -97,6 +97,10 @@ class Table:
     open: bool = False
     uneven: str = ""  # why its keys differ between ranks
 
+    @property
+    def values(self) -> tuple[Value, ...]:
+        return tuple([value for _, value in self.items])
+
 
 @dataclass(unsafe_hash=True, slots=True)
 class Many:

@@ -73,6 +73,7 @@ class Catalog:
         self._member_prefixes = tuple(name[:-1] for name in self._member_names if name[-1] == "*")
         self.hooks = Members(self.types, ((on, n, h) for h in self.all(Hook) for on in h.on for n in h.names))
         self.packages = {name.partition(".")[0] for call in calls if not call.on for name in call.names}
+        self.random_packages = {n.partition(".")[0] for call in calls if call.returns == "random" for n in call.names}
         self.variables = {name: variable for variable in self.all(Variable) for name in variable.names}
         self.strategies = {strategy.name: strategy for strategy in self.all(Strategy)}
         self.type_stand_ins = {name: kind for kind in self.types.values() for name in kind.stand_ins}

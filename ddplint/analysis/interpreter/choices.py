@@ -184,7 +184,7 @@ def local_part(values: Iterable[Value]) -> Local | None:
         elif type(value) is Items:
             inner = local_part(value.items)
         elif type(value) is Table:
-            inner = local_part(item for _, item in value.items)
+            inner = local_part(value.values)
         elif (
             type(value) is Many
             and type(value.element) is Local

@@ -92,7 +92,7 @@ def item(frame: Frame, owner: Value, index: Value, node: ast.AST) -> Value:
             return known
         case Table() if type(index) is Const:
             return dict(owner.items).get(index.value) or frame.unknown((owner, index))
-        case Table() if not owner.open and (one := _any_callable(frame, [held for _, held in owner.items], node)):
+        case Table() if not owner.open and (one := _any_callable(frame, owner.values, node)):
             return one
         case Const() | Truth() if index == Const(0) and not isinstance(getattr(owner, "value", 0), str | None):
             return owner  # a tensor of one value
@@ -188,7 +188,7 @@ def method(frame: Frame, owner: Items | Table | Many, node: ast.Attribute, argum
     if type(owner) is Table and name == "keys":
         return Many(frame.unknown(node), owner.uneven)
     if type(owner) is Table and name in ("values", "items"):
-        element = _any_callable(frame, [held for _, held in owner.items], node) or computed(frame, node, (owner,))
+        element = _any_callable(frame, owner.values, node) or computed(frame, node, (owner,))
         return Many(element if name == "values" else Items((frame.unknown(node), element)), owner.uneven)
     if name in _GROWING + _SHRINKING:
         variables.update(frame, node.value, _changed(frame, owner, node, arguments))

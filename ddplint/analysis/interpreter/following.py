@@ -178,7 +178,7 @@ def _interest(frame: Frame, value: Value) -> int:
         case Items():
             return max((_interest(frame, item) for item in value.items), default=_DULL)
         case Table():
-            return max((_interest(frame, item) for _, item in value.items), default=_DULL)
+            return max((_interest(frame, item) for item in value.values), default=_DULL)
         case Choice():
             return max(_VARYING * varies(value), *(_interest(frame, option) for _, option in value.options))
         case Many():

@@ -123,8 +123,7 @@ def construct(
 
 def _holds_only_metrics(frame: Frame, container: Value) -> bool:
     """Objects whose methods communicate are put into a module's container only to move with the module."""
-    held = container.items if type(container) is Items else ()
-    held = tuple(value for _, value in container.items) if type(container) is Table else held
+    held = container.values if type(container) is Table else container.items if type(container) is Items else ()
     return bool(held) and all(type(v) is Instance and v.cls.name in frame.unit.relevance.active_types for v in held)
 
 

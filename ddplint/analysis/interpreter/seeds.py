@@ -5,14 +5,12 @@ from __future__ import annotations
 from ddplint.analysis.interpreter.state import SEEDED, Frame, Slot
 from ddplint.analysis.trace import Site
 from ddplint.analysis.values import Const
-from ddplint.catalog.entries import Call
 from ddplint.project import External
 
 
 def seed(frame: Frame, site: Site, by_rank: bool) -> None:
     """A library seeds its own generator, and a framework those of all libraries."""
-    drawing = (name for entry in frame.unit.catalog.all(Call) if entry.returns == "random" for name in entry.names)
-    libraries, own = {name.partition(".")[0] for name in drawing}, _library(frame, site)
+    libraries, own = frame.unit.catalog.random_packages, _library(frame, site)
     if by_rank:
         frame.writes[SEEDED] = Const(True)
     frame.writes.update((_slot(name), Const(by_rank)) for name in sorted(libraries & {own} or libraries))
