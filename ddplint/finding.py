@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Literal
 
+Confidence = Literal["high", "medium", "low"]
+
 
 class Severity(Enum):
     ERROR = "error"
@@ -62,6 +64,14 @@ class Symptom:
 
 
 @dataclass(frozen=True)
+class Lane:
+    """What one set of ranks sends from the branch on. The last operation is the one in which they wait."""
+
+    ranks: str  # such as "rank 0" or "the other ranks"
+    operations: tuple[Step, ...]  # each message names an operation; empty if they send nothing more
+
+
+@dataclass(frozen=True)
 class Finding:
     code: str
     location: Location
@@ -71,3 +81,6 @@ class Finding:
     fix: Fix | None = None
     symptom: Symptom = Symptom()
     scope: str = ""  # the enclosing function, such as "Trainer.fit"; empty at module level
+    confidence: Confidence = "high"
+    assumptions: tuple[str, ...] = ()  # each completes "assumes that ..."
+    lanes: tuple[Lane, ...] = ()  # none or two
