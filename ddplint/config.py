@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ddplint.catalog.rules import all_rules
-from ddplint.finding import Severity
+from ddplint.finding import CONFIDENCES, Confidence, Severity
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -34,6 +34,7 @@ class Settings:
     per_file_ignores: tuple[tuple[str, frozenset[str]], ...] = ()
     exclude: tuple[str, ...] = ()
     fail_on: Severity = Severity.WARNING
+    min_confidence: Confidence = "medium"
     src: tuple[str, ...] = ()
     baseline: str | None = None
     strategy: str | None = None
@@ -162,11 +163,10 @@ def _per_file_ignores(value: object) -> tuple[tuple[str, frozenset[str]], ...]:
     return tuple((_pattern(pattern), _all_codes(_strings(selectors))) for pattern, selectors in value.items())
 
 
-def _severity(value: object) -> Severity:
-    names = [severity.value for severity in Severity]
+def _choice(kind: str, value: object, names: Collection[str]) -> object:
     if value not in names:
-        raise UsageError(unknown("severity", str(value), names))
-    return Severity(value)
+        raise UsageError(unknown(kind, str(value), names))
+    return value
 
 
 def _path(value: object, folder: Path) -> str:
@@ -186,7 +186,8 @@ _READERS: dict[str, Callable[[object, Path], object]] = {
     "ignore": lambda value, _: _selectors(value),
     "per-file-ignores": lambda value, _: _per_file_ignores(value),
     "exclude": lambda value, _: tuple(map(_pattern, _strings(value))),
-    "fail-on": lambda value, _: _severity(value),
+    "fail-on": lambda value, _: Severity(_choice("severity", value, [severity.value for severity in Severity])),
+    "min-confidence": lambda value, _: _choice("confidence", value, CONFIDENCES),
     "src": _existing_paths,
     "baseline": _path,
     "strategy": lambda value, _: _string(value),

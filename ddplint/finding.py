@@ -7,6 +7,7 @@ from enum import Enum
 from typing import Literal
 
 Confidence = Literal["high", "medium", "low"]
+CONFIDENCES: tuple[Confidence, ...] = ("high", "medium", "low")  # the surest first
 
 
 class Severity(Enum):

@@ -1,9 +1,10 @@
 """Each page's programs give exactly the findings that their `# want` comments name."""
 
+import json
 import re
 
 import pytest
-from rule_pages import program
+from rule_pages import as_notebook, program
 
 from ddplint.catalog.rules import all_rules
 from ddplint.finding import Severity
@@ -13,8 +14,11 @@ each_rule = pytest.mark.parametrize("code", all_rules())
 
 def found(project, code, text):
     """Lines and codes. Another rule's note is advice, which a correct program may get."""
-    project.write({"train.py": text})
-    findings = {(int(finding.split(":")[1]), finding.split()[-1]) for finding in project.findings("train.py")}
+    notebook = as_notebook(text)
+    project.write({"train.ipynb": notebook} if notebook else {"train.py": text})
+    tops = [0, *(number for number, line in enumerate(text.splitlines(), 1) if line == "# %%")]
+    reported = json.loads(project.run("--format", "json", "--min-confidence", "low").stdout)
+    findings = {(tops[finding["cell"] or 0] + finding["line"], finding["code"]) for finding in reported}
     return {(line, rule) for line, rule in findings if rule == code or all_rules()[rule].severity is not Severity.NOTE}
 
 

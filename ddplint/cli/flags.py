@@ -11,7 +11,7 @@ import click
 
 from ddplint.config import UsageError, codes_of
 from ddplint.engine.run import Options
-from ddplint.finding import Severity
+from ddplint.finding import CONFIDENCES, Confidence, Severity
 from ddplint.report.formats import FORMATS
 
 
@@ -36,6 +36,9 @@ _FLAGS = (
         "--fail-on",
         type=click.Choice([severity.value for severity in Severity]),
         help="The least severity that fails the run.  [default: warning]",
+    ),
+    click.option(
+        "--min-confidence", type=click.Choice(CONFIDENCES), help="The least confidence to report.  [default: medium]"
     ),
     click.option("--config", metavar="FILE", help="Read the settings from FILE."),
     click.option("--isolated", is_flag=True, help="Read no settings."),
@@ -79,6 +82,7 @@ class Flags:
     select: tuple[str, ...]
     ignore: tuple[str, ...]
     fail_on: str | None
+    min_confidence: Confidence | None
     config: str | None
     isolated: bool
     baseline: str | None
@@ -121,6 +125,7 @@ class Flags:
             select=self.select or None,
             ignore=self.ignore,
             fail_on=Severity(self.fail_on) if self.fail_on else None,
+            min_confidence=self.min_confidence,
             baseline=self.baseline,
             use_baseline=not self.write_baseline,
             cache=not self.no_cache,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, NamedTuple
 
 from ddplint.engine.job import CollectiveCall, Crash
-from ddplint.finding import Finding, Fix, Location, Step, Symptom
+from ddplint.finding import Finding, Fix, Lane, Location, Step, Symptom
 from ddplint.project.reads import Read
 
 
@@ -34,7 +34,7 @@ class Checked(NamedTuple):
 
 
 _KINDS = {
-    kind.__name__: kind for kind in (FileResult, Candidate, CollectiveCall, Finding, Fix, Location, Step, Symptom)
+    kind.__name__: kind for kind in (FileResult, Candidate, CollectiveCall, Finding, Fix, Lane, Location, Step, Symptom)
 }
 
 

@@ -16,7 +16,7 @@ from ddplint.engine.job import Crash, Job, Outcome
 from ddplint.engine.projects import Project, find_projects
 from ddplint.engine.selection import Selection
 from ddplint.engine.suppression import suppress
-from ddplint.finding import Finding, Location, Severity
+from ddplint.finding import Confidence, Finding, Location, Severity
 from ddplint.source.files import is_launch_file
 from ddplint.source.roots import is_shared
 from ddplint.source.sources import Sources
@@ -36,6 +36,7 @@ class Options:
     select: tuple[str, ...] | None = None  # replaces the settings' `select` and `ignore`
     ignore: tuple[str, ...] = ()
     fail_on: Severity | None = None
+    min_confidence: Confidence | None = None
     baseline: str | None = None
     use_baseline: bool = True
     cache: bool = True
@@ -52,6 +53,7 @@ class Result(Outcome):
     files: int = 0  # the Python files and notebooks among those
     suppressed: int = 0
     baselined: int = 0
+    less_sure: int = 0  # how many more findings the lowest `min-confidence` would show
     failed: bool = False  # a finding is as severe as `fail-on`
 
 
@@ -75,12 +77,14 @@ def run(
         baseline = Baseline.read(settings.baseline) if settings.baseline and options.use_baseline else None
         outcome = _analyse(project, _job(project, _catalog(settings, load), options, unsaved), progress)
         kept, hidden = suppress(outcome, project.reported, result.sources)
-        findings = sorted(filter(selection.wants, kept), key=_order)
-        if baseline:
-            new = baseline.new(findings, project.root, result.sources)
-            result.baselined += len(findings) - len(new)
-            findings = new
-        result.suppressed += sum(map(selection.wants, hidden))
+        wanted = sorted(filter(selection.wants, kept), key=_order)
+        # Those that a baseline was likely written without come last, or they would use up another's entry.
+        wanted.sort(key=lambda finding: (not selection.is_sure_enough(finding), finding.confidence == "low"))
+        new = baseline.new(wanted, project.root, result.sources) if baseline else wanted
+        findings = list(filter(selection.is_sure_enough, new))
+        result.less_sure += len(new) - len(findings)
+        result.baselined += sum(map(selection.is_sure_enough, wanted)) - len(findings)
+        result.suppressed += sum(map(selection.is_sure_enough, filter(selection.wants, hidden)))
         result.failed |= any(map(selection.fails, findings))
         _add(result, project, replace(outcome, findings=findings))
     result.findings.sort(key=_order)
@@ -93,7 +97,12 @@ def _settings(root: str, options: Options) -> Settings:
     else:
         settings = Settings(root) if options.isolated else find_settings(root)
     baseline = os.path.abspath(options.baseline) if options.baseline else settings.baseline
-    return replace(settings, fail_on=options.fail_on or settings.fail_on, baseline=baseline)
+    return replace(
+        settings,
+        fail_on=options.fail_on or settings.fail_on,
+        min_confidence=options.min_confidence or settings.min_confidence,
+        baseline=baseline,
+    )
 
 
 def _catalog(settings: Settings, load: Callable[..., Catalog]) -> Catalog:
@@ -148,7 +157,6 @@ def _add(result: Result, project: Project, outcome: Outcome) -> None:
     result.rank_tests += outcome.rank_tests
     result.collectives += outcome.collectives
     result.wrapped_models += outcome.wrapped_models
-    result.cut_short += outcome.cut_short
 
 
 def _order(finding: Finding) -> tuple[str, int, int, int, str, str]:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 
 from ddplint.config import UsageError, codes_of
 from ddplint.engine.job import Outcome
+from ddplint.engine.selection import INCOMPLETE
 from ddplint.finding import Finding
 from ddplint.source.comments import Suppression, may_name_ddplint, suppressions
 from ddplint.source.sources import Sources
@@ -34,7 +35,7 @@ def suppress(outcome: Outcome, reported: Collection[str], sources: Sources) -> t
         for finding in findings:
             (hidden if comments.hide(finding) else kept).append(finding)
         # A file that was not analysed to the end may well need its comments.
-        if not outcome.crashes and not any(finding.code == "DDP001" for finding in findings):
+        if not outcome.crashes and not any(finding.code in INCOMPLETE for finding in findings):
             kept += [finding for finding in list(comments.unused()) if not comments.hide(finding)]
     return kept, hidden
 

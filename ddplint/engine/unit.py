@@ -61,6 +61,8 @@ def check_file(knowledge: Knowledge, path: str) -> FileResult:
         _add_module_rules(result, knowledge, module)
     elif problem := project.unreadable.get(path):
         result.candidates = (Candidate(Finding("DDP001", problem.location, f"not checked: {problem.reason}")),)
+    if path.endswith(".ipynb") and (source := project.source(path)):
+        result.candidates += tuple(Candidate(cell.finding()) for cell in source.skipped_cells)
     return result
 
 

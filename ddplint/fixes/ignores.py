@@ -17,6 +17,7 @@ WHOLE_FILE = 0
 _NOT_TO_HIDE = {
     "DDP001": "a file that was not checked must not look clean; correct it, or list it in `exclude`",
     "DDP002": "remove the unused suppression instead",
+    "DDP003": "code that was not checked must not look clean",
 }
 
 
@@ -33,7 +34,7 @@ class Comments:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._existing = list(suppressions(source))
-        self._open_lines = [] if is_launch_file(source.path) else _lines_that_take_comments(source.text)
+        self._open_lines = [] if is_launch_file(source.path) else _lines_that_take_comments(source.code)
 
     def line_for(self, finding: Finding) -> int:
         """The finding's line, or the next of its statement that can end in a comment, or `WHOLE_FILE`."""

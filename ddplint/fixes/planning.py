@@ -90,10 +90,18 @@ def _change(document: Document, edits: list[Edit], findings: list[Finding]) -> C
     try:
         after.encode(document.encoding)
         if not is_launch_file(document.path):
-            read_source(document.path, after).parse()
+            _check_syntax(read_source(document.path, document.text), read_source(document.path, after))
     except (Unreadable, UnicodeEncodeError) as error:
         raise CannotEdit(f"the edit would break the file: {error.reason}") from None
     return Change(document.path, document.text, after, document.encoding, added, tuple(findings))
+
+
+def _check_syntax(before: Source, after: Source) -> None:
+    after.parse()
+    broken = {cell.location.cell for cell in before.skipped_cells}
+    for cell in after.skipped_cells:
+        if cell.location.cell not in broken:
+            raise Unreadable(cell.reason, cell.location)
 
 
 @contextmanager

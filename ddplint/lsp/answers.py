@@ -67,13 +67,16 @@ class Answers:
             )
             for step in finding.steps
         ]
+        assumed = [f"Assumes that {assumption}." for assumption in finding.assumptions]
+        confidence = "" if finding.confidence == "high" else f"Confidence: {finding.confidence}."
         return types.Diagnostic(
             self._range(finding.location),
-            "\n".join(printable(text) for text in (finding.message, finding.help) if text),
+            "\n".join(printable(text) for text in (finding.message, *assumed, confidence, finding.help) if text),
             _SEVERITIES[severity_of(finding)],
             code=finding.code,
             source="ddplint",
             related_information=related,
+            data={"confidence": finding.confidence, "assumptions": list(finding.assumptions)},
         )
 
     def _actions(self, finding: Finding, title: str, plan: Plan, preferred: bool) -> Iterator[types.CodeAction]:

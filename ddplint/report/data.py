@@ -24,6 +24,8 @@ def as_object(finding: Finding) -> dict[str, object]:
         "code": rule.code,
         "name": rule.name,
         "severity": rule.severity.value,
+        "confidence": finding.confidence,
+        "assumptions": finding.assumptions,
         "message": finding.message,
         **_place(finding.location),
         "function": finding.scope or None,

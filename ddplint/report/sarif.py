@@ -52,6 +52,7 @@ def _result(finding: Finding, identity: str) -> dict[str, object]:
         "message": _message(message),
         "locations": [{"physicalLocation": _physical(place)}],
         "partialFingerprints": {"ddplint/v1": identity},
+        "properties": {"confidence": finding.confidence, "assumptions": finding.assumptions},
     }
     if finding.steps:
         steps = [in_file(step.location, step.message) for step in finding.steps]

@@ -21,8 +21,8 @@ def summary(result: Result) -> str:
         f"{f'Found {found}' if found else 'No findings'} in {counted(result.files, 'file')}{aside and f' ({aside})'}.",
         f"Recognised {_listed([counted(number, noun) for noun, number in seen.items()])}.",
     ]
-    if result.cut_short:
-        lines.append(f"A budget cut short the analysis of {counted(result.cut_short, 'function')}.")
+    if result.less_sure:
+        lines.append(f"--min-confidence low would show {counted(result.less_sure, 'more finding')}.")
     if result.crashes:
         lines.append(f"The result is incomplete because of {counted(len(result.crashes), 'internal error')}.")
     fixes = Counter(finding.fix.safe for finding in result.findings if finding.fix)

@@ -68,7 +68,7 @@ def _comments(source: Source) -> list[tuple[int, int, range]]:
     pending: list[tuple[int, int]] = []
     first = 0
     try:
-        for token in tokenize.generate_tokens(io.StringIO(source.text + "\n").readline):
+        for token in tokenize.generate_tokens(io.StringIO(source.code + "\n").readline):
             line = token.start[0]
             if token.type == tokenize.COMMENT:
                 pending.append(token.start)
@@ -79,6 +79,8 @@ def _comments(source: Source) -> list[tuple[int, int, range]]:
                 first = line
     except (tokenize.TokenError, SyntaxError, ValueError):
         return _plain_comments(source)
+    for cell in source.skipped_cells:  # it has no statements, so a comment covers all of it
+        found += [(line, column, cell.lines) for line, column, _ in _plain_comments(source) if line in cell.lines]
     return found
 
 

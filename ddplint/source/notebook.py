@@ -6,7 +6,7 @@ import json
 import re
 import tokenize
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 _SHELL_WORDS = "pip|conda|mamba|cd|ls|cat|cp|mv|rm|mkdir|env|run|time|timeit|load_ext|autoreload|matplotlib"
 _MAGIC = re.compile(
@@ -16,19 +16,25 @@ _ASSIGNED_MAGIC = re.compile(r"[\w.,\s]+=\s*(?=[%!])")
 _PYTHON_CELL_MAGIC = re.compile(r"%%(?:(?:time|timeit|capture|prun|debug|px|python3?)\b|(?:write)?file\s.*\.py\b)")
 
 
-def flatten(text: str) -> tuple[str, dict[int, int]]:
-    """The code, and how many of its lines come before each code cell. Raises `ValueError`.
+class Cell(NamedTuple):
+    offset: int  # how many lines come before the cell's first
+    lines: range  # all that it became, from 1
+
+
+def flatten(text: str) -> tuple[str, dict[int, Cell]]:
+    """The code, and where each code cell lies in it. Raises `ValueError`.
 
     Cells count from 1, Markdown cells included.
     """
     lines: list[str] = []
-    cells: dict[int, int] = {}
+    cells: dict[int, Cell] = {}
     for number, source in _code_cells(text).items():
         code = _python_lines(re.split(r"\r\n|\r|\n", source))
         first = next((line for line in code if line.strip() and not line.lstrip().startswith("#")), "")
+        start = len(lines) + 1
         if first[:1].isspace():  # IPython allows a cell to be indented as a whole
             lines.append("if True:")
-        cells[number] = len(lines)
+        cells[number] = Cell(len(lines), range(start, len(lines) + len(code) + 1))
         lines += code
     return "\n".join(lines) + "\n", cells
 

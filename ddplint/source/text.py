@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import ast
 import io
+import json
 import os
 import stat
 import tokenize
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
-from ddplint.finding import Location
+from ddplint.finding import Finding, Location
 from ddplint.source.files import is_launch_file
 from ddplint.source.limits import MAX_NOTEBOOK_BYTES, MAX_SOURCE_BYTES, too_large
+from ddplint.source.notebook import Cell, flatten
 from ddplint.source.syntax import parse
 
 Span = tuple[int, int, int, int]
@@ -27,14 +30,26 @@ class Unreadable(Exception):
         self.location = location
 
 
+class SkippedCell(NamedTuple):
+    """A notebook's cell that does not parse."""
+
+    location: Location  # of the mistake
+    reason: str
+    lines: range  # of `Source.lines`, from 1
+
+    def finding(self) -> Finding:
+        return Finding("DDP003", self.location, f"this cell was not checked: {self.reason}")
+
+
 class Source:
     """`text` has `\\n` line ends and no BOM. A notebook's is its code cells, one after another."""
 
-    def __init__(self, path: str, text: str, cells: Mapping[int, int] | None = None) -> None:
+    def __init__(self, path: str, text: str, cells: Mapping[int, Cell] | None = None) -> None:
         self.path = path
         self.text = text
-        self._lines_before = cells or {0: 0}  # each cell, by its number
-        self._cells, self._offsets = list(self._lines_before), list(self._lines_before.values())
+        self._cells = [cell.lines for cell in (cells or {}).values()]
+        self._lines_before = {number: cell.offset for number, cell in (cells or {}).items()} or {0: 0}
+        self._numbers, self._offsets = list(self._lines_before), list(self._lines_before.values())
 
     @cached_property
     def lines(self) -> list[str]:
@@ -48,14 +63,31 @@ class Source:
             start = found + 1
             yield number
 
+    @cached_property
+    def skipped_cells(self) -> tuple[SkippedCell, ...]:
+        """As in Jupyter, a cell that does not parse spoils no other."""
+        skipped = []
+        for lines in self._cells:
+            try:
+                parse("\n".join(self.lines[lines.start - 1 : lines.stop - 1]) + "\n")
+            except SyntaxError as error:
+                skipped.append(SkippedCell(self._place_of(error, lines), error.msg, lines))
+        return tuple(skipped)
+
+    @cached_property
+    def code(self) -> str:
+        """`text`, with the lines of the skipped cells left blank."""
+        blank = {line for cell in self.skipped_cells for line in cell.lines}
+        if not blank:
+            return self.text
+        return "\n".join("" if line in blank else text for line, text in enumerate(self.lines, 1))
+
     def parse(self) -> ast.Module:
-        """A new tree, at most `limits.MAX_TREE_DEPTH` nodes deep. Raises `Unreadable`."""
+        """A new tree of `code`, at most `limits.MAX_TREE_DEPTH` nodes deep. Raises `Unreadable`."""
         try:
-            return parse(self.text)
+            return parse(self.code)
         except SyntaxError as error:
-            line = min(max(error.lineno or 1, 1), len(self.lines))
-            column = min(max(error.offset or 1, 1), len(self.lines[line - 1]) + 1)
-            raise Unreadable(error.msg, self.place(line, column, line, column)) from None
+            raise Unreadable(error.msg, self._place_of(error, range(1, len(self.lines) + 1))) from None
 
     def locate(self, span: Span) -> Location:
         line, offset, end_line, end_offset = span
@@ -65,11 +97,16 @@ class Source:
         """As `locate`, for columns that count characters from 1."""
         index = max(bisect_right(self._offsets, line - 1) - 1, 0)
         before = self._offsets[index]
-        return Location(self.path, self._cells[index], max(line - before, 1), column, end_line - before, end_column)
+        return Location(self.path, self._numbers[index], max(line - before, 1), column, end_line - before, end_column)
 
     def line_number(self, location: Location) -> int:
         """Where in `lines` a location starts, from 1."""
         return self._lines_before.get(location.cell, 0) + location.line
+
+    def _place_of(self, error: SyntaxError, parsed: range) -> Location:
+        line = parsed[min(max(error.lineno or 1, 1), len(parsed)) - 1]
+        column = min(max(error.offset or 1, 1), len(self.lines[line - 1]) + 1)
+        return self.place(line, column, line, column)
 
     def _column(self, line: int, offset: int) -> int:
         text = self.lines[min(line, len(self.lines)) - 1]
@@ -82,8 +119,6 @@ def read_source(path: str, unsaved: str | None = None) -> Source:
         text = decode(path, _read_bytes(path)) if unsaved is None else unsaved.removeprefix("\ufeff")
         cells = None
         if path.endswith(".ipynb"):
-            from ddplint.source.notebook import flatten
-
             text, cells = flatten(text)
         elif path.lower().endswith(".ipynb"):  # its JSON would pass for Python
             raise ValueError("a notebook's name must end in `.ipynb`, in lower case")
@@ -103,8 +138,6 @@ def decode(path: str, data: bytes) -> str:
     line = 1
     try:
         if path.endswith(".ipynb"):
-            import json
-
             return data.decode(json.detect_encoding(data))
         if data.startswith((b"\xff\xfe", b"\xfe\xff")):
             raise SyntaxError("the file is UTF-16, which Python cannot run; save it as UTF-8")

@@ -173,9 +173,3 @@ def test_a_crash_in_one_function_names_it_and_spares_the_others(project, hang, f
     assert done.returncode == 2 and [line[:20] for line in done.stdout.splitlines()] == ["train.py:6:9: DDP101"]
     assert "internal error while analysing `fragile` in train.py: ZeroDivisionError" in done.stderr
     assert "The result is incomplete because of 1 internal error." in done.stderr
-
-
-def test_the_summary_counts_an_analysis_that_was_cut_short(project, hang):
-    chain = "".join(f"def f{n}():\n    f{n + 1}()\n" for n in range(1000))
-    project.write({"a.py": f"{hang.replace('dist.barrier', 'f0')}{chain}def f1000():\n    dist.barrier()\n"})
-    assert "A budget cut short the analysis of 1 function." in project.run().stderr

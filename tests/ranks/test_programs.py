@@ -17,6 +17,7 @@ HOUR, DAY, GLOO_DEFAULT = 3600, 86400, 1800
 VERDICTS = {
     "DDP001": "crashes",
     "DDP002": "finishes",
+    "DDP003": "crashes",
     "DDP108": "crashes",
     "DDP202": "finishes",
     "DDP203": "crashes",

@@ -59,7 +59,6 @@ def test_another_language_is_skipped(project):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        (notebook(IMPORT, HANG + "\n)"), "a.ipynb:cell 3:3:1: DDP001"),
         (notebook(IMPORT)[:-9], "not valid JSON"),
         ('{"worksheets": []}', "not a notebook of format 4"),
         ('{"cells": [{"cell_type": "code", "source": 5}]}', "the `source` of cell 1 is not text"),
@@ -69,6 +68,35 @@ def test_a_broken_notebook(project, text, expected):
     project.write({"a.ipynb": text})
     done = project.run()
     assert done.returncode == 1 and " DDP001 " in done.stdout and expected in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("cell", "place"),
+    [
+        ("key = <your key>", "1:7"),
+        ("x = 1\n)", "2:1"),
+        ("f(", "1:2"),
+        ("text = '''", "1:8"),
+        ("  a = 1\n  b = <", "2:7"),
+    ],
+)
+def test_a_cell_that_does_not_parse_spoils_no_other(project, cell, place):
+    project.write({"a.ipynb": notebook(IMPORT, cell, HANG, cell)})
+    expected = [f"a.ipynb:cell 3:{place}: DDP003", "a.ipynb:cell 4:2:5: DDP101", f"a.ipynb:cell 5:{place}: DDP003"]
+    assert project.findings() == project.findings("--select", "DDP101") == expected
+    assert project.run("--ignore", "DDP101").returncode == 0
+
+
+def test_comments_work_in_and_beside_a_skipped_cell(project):
+    long_call = HANG.replace("()", "(\n)") + "  # ddplint: ignore[DDP101]"
+    project.write({"a.ipynb": notebook(IMPORT, "# ddplint: ignore[DDP003]\nf(  # noqa: DDP101", long_call)})
+    assert project.findings() == []
+
+
+def test_a_notebook_with_a_skipped_cell_can_be_edited(project):
+    project.write({"a.ipynb": notebook(IMPORT, "f(", HANG, "dist.init_process_group(timeout=60)")})
+    assert "DDP003 not edited" in project.run("--add-ignore", "--select", "DDP1").stderr
+    assert project.findings("--fix") == ["a.ipynb:cell 3:1:2: DDP003"]
 
 
 def test_a_capitalised_suffix_is_not_taken_for_python(project):
