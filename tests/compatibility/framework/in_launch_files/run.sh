@@ -1,0 +1,1 @@
+acme-run --mosaic train.py
