@@ -23,6 +23,7 @@ from ddplint.report.summary import crash_line, summary
 from ddplint.report.text import counted, printable
 from ddplint.source.limits import MAX_NOTEBOOK_BYTES
 from ddplint.source.text import Unreadable, decode
+from ddplint.source.writing import is_stream, write_atomically
 
 _CLEAN, _FINDINGS, _TROUBLE = 0, 1, 2
 _EPILOG = """\b
@@ -129,8 +130,11 @@ def _sequel(path: str) -> str:
 
 def _write(path: str, text: str) -> None:
     try:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_text(text, encoding="utf-8", newline="\n")
+        if is_stream(path):
+            Path(path).write_bytes(text.encode())
+        else:
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, text.encode())
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
 
@@ -138,6 +142,8 @@ def _write(path: str, text: str) -> None:
 def _conclude(chosen: Flags, result: Result) -> int:
     for crash in result.crashes:
         complain(crash_line(crash))
+    for warning in result.warnings:
+        complain(f"warning: {warning}")
     if not result.files:
         where = chosen.stdin_filename or ", ".join(chosen.paths) or "the working folder"
         complain(f"warning: no Python files found in {where} (ignored and excluded ones do not count)")

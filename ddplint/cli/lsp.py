@@ -20,4 +20,4 @@ def command() -> None:
             raise
         raise UsageError("the language server needs the `lsp` extra: pip install 'pygls>=2'") from None
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # otherwise pygls waits for one more line of input
-    serve()
+    raise click.exceptions.Exit(serve())

@@ -23,9 +23,9 @@ class Project:
 
 
 def find_projects(
-    paths: Sequence[str], unsaved: Collection[str], settings_of: Callable[[str], Settings]
+    paths: Sequence[str], unsaved: Collection[str], settings_of: Callable[[str], Settings], roots: Roots
 ) -> list[Project]:
-    finder = _Finder(settings_of)
+    finder = _Finder(settings_of, roots)
     for path in paths:
         absolute = os.path.abspath(path)
         if os.path.isdir(absolute):
@@ -38,16 +38,16 @@ def find_projects(
 
 
 class _Finder:
-    def __init__(self, settings_of: Callable[[str], Settings]) -> None:
+    def __init__(self, settings_of: Callable[[str], Settings], roots: Roots) -> None:
         self._settings_of = settings_of
         self._walker = Walker()
-        self._roots = Roots()
+        self._roots = roots
         self._projects: dict[str, Project] = {}
         self._by_folder: dict[str, Project] = {}
 
     def add_folder(self, given: str) -> None:
         def enters(folder: str) -> bool:
-            return not self._project(os.path.dirname(folder), given).exclude.verdict(folder, is_folder=True)
+            return not self._project(os.path.dirname(folder), given).exclude.covers(folder, is_folder=True)
 
         for path in self._walker.walk(given, enters):
             self.add_file(path, given)
@@ -57,7 +57,7 @@ class _Finder:
 
     def add_file(self, path: str, given: str) -> None:
         project = self._project(os.path.dirname(path), given)
-        if not project.exclude.verdict(path):
+        if not project.exclude.covers(path):
             project.reported.add(path)
 
     def finish(self, unsaved: Collection[str]) -> list[Project]:
@@ -65,7 +65,7 @@ class _Finder:
         for project in projects:
             new = [path for path in unsaved if path.startswith(os.path.join(project.root, ""))]
             context = [*self._context(project), *(path for path in new if not os.path.exists(path))]
-            project.files = project.reported.union(path for path in context if not project.exclude.verdict(path))
+            project.files = project.reported.union(path for path in context if not project.exclude.covers(path))
         return sorted(projects, key=lambda project: project.root)
 
     def _project(self, folder: str, given: str) -> Project:
@@ -83,7 +83,7 @@ class _Finder:
 
         def enters(folder: str) -> bool:
             # Under a root that is only a guess, a marked folder is somebody else's project.
-            return not project.exclude.verdict(folder, is_folder=True) and (marked or not is_marked(folder))
+            return not project.exclude.covers(folder, is_folder=True) and (marked or not is_marked(folder))
 
         if is_shared(project.root) and not marked:
             yield from self._neighbours(project.reported, enters)

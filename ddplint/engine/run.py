@@ -16,9 +16,10 @@ from ddplint.engine.job import Crash, Job, Outcome
 from ddplint.engine.projects import Project, find_projects
 from ddplint.engine.selection import Selection
 from ddplint.engine.suppression import suppress
+from ddplint.engine.unmatched import unmatched_names
 from ddplint.finding import Confidence, Finding, Location, Severity
 from ddplint.source.files import is_launch_file
-from ddplint.source.roots import is_shared
+from ddplint.source.roots import Roots, is_shared
 from ddplint.source.sources import Sources
 
 __all__ = ["Options", "Result", "UsageError", "run"]
@@ -42,6 +43,7 @@ class Options:
     cache: bool = True
     cache_dir: str | None = None
     jobs: int = 1
+    working_folders: tuple[str, ...] | None = None  # an editor's, in place of the process's own
 
 
 @dataclass
@@ -54,6 +56,7 @@ class Result(Outcome):
     suppressed: int = 0
     baselined: int = 0
     less_sure: int = 0  # how many more findings the lowest `min-confidence` would show
+    warnings: list[str] = field(default_factory=list)  # about the settings
     failed: bool = False  # a finding is as severe as `fail-on`
 
 
@@ -71,7 +74,8 @@ def run(
     unsaved = {os.path.abspath(path): text for path, text in (unsaved or {}).items()}
     result = Result(sources=Sources(unsaved))
     load = cache(load_catalog)  # subprojects mostly share one
-    for project in find_projects(paths, unsaved, lambda root: _settings(root, options)):
+    projects = find_projects(paths, unsaved, lambda root: _settings(root, options), Roots(options.working_folders))
+    for project in projects:
         settings = project.settings
         selection = Selection(settings, options.select, options.ignore)
         baseline = Baseline.read(settings.baseline) if settings.baseline and options.use_baseline else None
@@ -88,6 +92,7 @@ def run(
         result.failed |= any(map(selection.fails, findings))
         _add(result, project, replace(outcome, findings=findings))
     result.findings.sort(key=_order)
+    result.warnings += unmatched_names(projects, result.sources)
     return result
 
 

@@ -27,7 +27,7 @@ class Selection:
 
     def wants(self, finding: Finding) -> bool:
         return finding.code in self._codes and not any(
-            finding.code in codes and pattern.verdict(finding.location.path) for pattern, codes in self._per_file
+            finding.code in codes and pattern.covers(finding.location.path) for pattern, codes in self._per_file
         )
 
     def is_sure_enough(self, finding: Finding) -> bool:

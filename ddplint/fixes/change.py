@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import difflib
 import os
 import re
-import shutil
 import stat
-import tempfile
 from dataclasses import dataclass, field
 
 from ddplint.finding import Finding
 from ddplint.fixes.edit import CannotEdit, Insertion
+from ddplint.source.writing import write_atomically
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Change:
             with open(target, "rb") as file:
                 if file.read() != self.before.encode(self.encoding):
                     raise CannotEdit(f"cannot write {self.path}: it changed after it was checked")
-            _replace(target, self.after.encode(self.encoding))
+            write_atomically(target, self.after.encode(self.encoding))
         except OSError as error:
             raise CannotEdit(f"cannot write {self.path}: {error.strerror}") from None
 
@@ -60,23 +58,3 @@ class Plan:
 
 def _diff_lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)  # `patch` ends lines at \n alone, unlike str.splitlines
-
-
-def _replace(path: str, content: bytes) -> None:
-    descriptor, temporary = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".ddplint-", suffix=".tmp")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        if hasattr(os, "chown"):
-            original = os.stat(path)
-            for owner, group in ((-1, original.st_gid), (original.st_uid, -1)):
-                with contextlib.suppress(OSError):  # only root may give a file away
-                    os.chown(temporary, owner, group)
-        shutil.copystat(path, temporary)
-        os.utime(temporary)
-        os.replace(temporary, path)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(temporary)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ddplint.fixes.edit import CannotEdit, Edit
@@ -23,11 +23,13 @@ def timedelta_name(tree: Tree, use: ast.expr) -> tuple[str, list[Edit]]:
     meanings = _meanings(tree.module)
     imports = list(_imports_before(tree, use))
     for statement in imports:
+        shadowed = _imported_locally(set(tree.ancestors(use)).difference(tree.ancestors(statement)))
         for name, meaning in _imported(statement):
-            if meaning in (_TIMEDELTA, "datetime") and meanings[name] == {meaning}:
+            if meaning in (_TIMEDELTA, "datetime") and meanings[name] == {meaning} and name not in shadowed:
                 return _spelled(name, meaning), []
+    shadowed = _imported_locally(tree.ancestors(use))
     for name, meaning, text in _NEW_IMPORTS:
-        if meanings[name] <= {meaning}:
+        if meanings[name] <= {meaning} and name not in shadowed:
             extensible = [old for old in imports if name == "timedelta" and _is_from_datetime(old)]
             edit = Edit(tree.locate(extensible[0].names[-1]), after=", timedelta") if extensible else None
             return _spelled(name, meaning), [edit or _new_import(tree, use, text)]
@@ -49,7 +51,7 @@ def _imported(statement: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str
 
 
 def _meanings(module: ast.Module) -> dict[str, set[str]]:
-    """All that each name is bound to, in any scope: a name with one meaning cannot be shadowed."""
+    """All that each name is bound to, in any scope: a name with one meaning can never stand for another thing."""
     meanings: dict[str, set[str]] = defaultdict(set)
     for node in ast.walk(module):
         match node:
@@ -61,6 +63,13 @@ def _meanings(module: ast.Module) -> dict[str, set[str]]:
             case _ if isinstance(defined := getattr(node, "name", None), str) and not isinstance(node, ast.alias):
                 meanings[defined].add("a definition")
     return meanings
+
+
+def _imported_locally(scopes: Iterable[ast.AST]) -> set[str]:
+    """An import anywhere in a function makes its name local, and so unbound until that import has run."""
+    functions = (scope for scope in scopes if isinstance(scope, ast.FunctionDef | ast.AsyncFunctionDef))
+    nodes = (node for function in functions for node in ast.walk(function))
+    return {name for node in nodes if isinstance(node, ast.Import | ast.ImportFrom) for name, _ in _imported(node)}
 
 
 def _imports_before(tree: Tree, use: ast.expr) -> Iterator[ast.Import | ast.ImportFrom]:

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from ddplint.engine.analyse import collector_paused
@@ -18,7 +19,6 @@ from ddplint.source.roots import Roots
 
 _PAUSE = 0.25  # seconds
 _STACK_BYTES = 64 * 2**20  # the analysis recurses deeply, and on some systems a thread's stack is small
-_OPTIONS = Options(jobs=1)  # a worker would have to start afresh, which costs what it saves on an edit
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,13 @@ class Check:
 
 
 class Checker:
-    def __init__(self, open_texts: Callable[[], Mapping[str, str]], on_checked: Callable[[str, Check], None]) -> None:
+    def __init__(
+        self,
+        open_texts: Callable[[], Mapping[str, str]],
+        working_folders: Callable[[], tuple[str, ...]],
+        on_checked: Callable[[str, Check], None],
+    ) -> None:
+        self._working_folders = working_folders
         self._open_texts = open_texts
         self._on_checked = on_checked
         self._checks: dict[str, Check] = {}
@@ -56,44 +62,45 @@ class Checker:
             changed, self._changed = set(self._changed), []
             texts = self._open_texts()
             self._checks = {path: check for path, check in self._checks.items() if path in texts}
-            for paths in _affected_projects(texts, changed):
+            # One job, since a worker would have to start afresh, which costs what it saves on an edit.
+            options = Options(jobs=1, working_folders=self._working_folders())
+            for root, paths in _affected_projects(texts, changed, Roots(options.working_folders)):
                 with collector_paused():  # the editor gets its answer before the trees are collected
-                    await self._check_project(paths, texts)
+                    await self._check_project(partial(_check, root, paths, options, texts), paths)
 
-    async def _check_project(self, paths: list[str], texts: Mapping[str, str]) -> None:
-        check = await asyncio.wrap_future(_start_check(paths, texts))
+    async def _check_project(self, work: Callable[[], Check], paths: list[str]) -> None:
+        check = await asyncio.wrap_future(_start(work))
         for path in paths:
             self._checks[path] = check
             if self.current(path):
                 self._on_checked(path, check)
 
 
-def _affected_projects(texts: Mapping[str, str], changed: set[str]) -> Iterator[list[str]]:
+def _affected_projects(texts: Mapping[str, str], changed: set[str], roots: Roots) -> Iterator[tuple[str, list[str]]]:
     """The open files of each project apart, so that one's bad settings do not stop the others."""
-    roots = Roots()
     projects: dict[str, list[str]] = defaultdict(list)
     for path in texts:
         projects[roots.of(os.path.dirname(path), os.path.dirname(path))].append(path)
     for root, paths in projects.items():
         # Settings and framework files may lie outside the project that uses them.
         if any(path.endswith(".toml") or Path(path).is_relative_to(root) for path in changed):
-            yield paths
+            yield root, paths
 
 
-def _start_check(paths: list[str], texts: Mapping[str, str]) -> Future[Check]:
+def _start(work: Callable[[], Check]) -> Future[Check]:
     """Not in an executor, whose threads would keep the server alive after its editor has gone."""
     future: Future[Check] = Future()
     future.set_running_or_notify_cancel()
     threading.stack_size(_STACK_BYTES)
-    threading.Thread(target=lambda: future.set_result(_check(paths, texts)), daemon=True).start()
+    threading.Thread(target=lambda: future.set_result(work()), daemon=True).start()
     return future
 
 
-def _check(paths: list[str], texts: Mapping[str, str]) -> Check:
+def _check(root: str, paths: list[str], options: Options, texts: Mapping[str, str]) -> Check:
     try:
-        result = run(paths, _OPTIONS, texts)
+        result = run(paths, options, texts)
     except (UsageError, OSError) as error:
         return Check(texts, Result(), (str(error),))
     except Exception as error:
         return Check(texts, Result(), (f"internal error: {type(error).__name__}: {error}",))
-    return Check(texts, result, tuple(map(crash_line, result.crashes)))
+    return Check(texts, result, tuple(crash_line(crash, root) for crash in result.crashes))

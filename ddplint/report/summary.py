@@ -32,8 +32,9 @@ def summary(result: Result) -> str:
     return "\n".join(lines)
 
 
-def crash_line(crash: Crash) -> str:
-    where = f"`{crash.function}` in {shown_path(crash.path)}" if crash.function else shown_path(crash.path)
+def crash_line(crash: Crash, base: str | None = None) -> str:
+    path = shown_path(crash.path, base)
+    where = f"`{crash.function}` in {path}" if crash.function else path
     return printable(f"internal error while analysing {where}: {crash.error}")
 
 

@@ -57,6 +57,8 @@ class Walker:
         except OSError as error:
             self.unreadable[folder] = error.strerror or str(error)
             entries = {}
+        if ".git" in entries:  # a repository inside another follows its own rules
+            ignores = read_ignore_file(folder, ".git/info/exclude")
         listing = _Listing([], [], ignores + read_ignore_file(folder) if ".gitignore" in entries else ignores)
         if len(records := [name for name in entries if name.endswith(".json")]) > MAX_JSON_FILES:
             for name in records:

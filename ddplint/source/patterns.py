@@ -8,44 +8,81 @@ import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from pathspec import Pattern
 
 
+_END = "/\0"  # put after a pattern and a path alike, or pathspec would also match all that lies below the path
+_CLASSES = {  # pathspec does not know them
+    "[:alnum:]": "0-9A-Za-z",
+    "[:alpha:]": "A-Za-z",
+    "[:digit:]": "0-9",
+    "[:lower:]": "a-z",
+    "[:upper:]": "A-Z",
+    "[:xdigit:]": "0-9A-Fa-f",
+}
+
+
+class _Line(NamedTuple):
+    literal: str  # text that every matching path holds; looking for it is far quicker than matching
+    pattern: Pattern
+    negated: bool
+    only_folders: bool
+
+    def matches(self, relative: str, is_folder: bool) -> bool:
+        applies = self.literal in relative and (is_folder or not self.only_folders)
+        return applies and bool(self.pattern.match_file(relative + _END))
+
+
 class Patterns:
     def __init__(self, folder: str, lines: Iterable[str]) -> None:
         self._prefix = os.path.join(folder, "")
-        self._patterns = [(_longest_literal(line), pattern) for line in lines for pattern in _compile(line)]
-        self._patterns.reverse()  # the last match decides
+        self._lines = list(filter(None, map(_read_line, lines)))[::-1]  # the last match decides
 
     def verdict(self, path: str, is_folder: bool = False) -> bool | None:
-        """True if the path matches, False if a `!` pattern takes it back, None if nothing mentions it."""
-        if not self._patterns:
-            return None
+        """True if the path itself matches, False if a `!` pattern takes it back, None if nothing mentions it."""
+        relative = self._relative(path)
+        return next((not line.negated for line in self._lines if line.matches(relative, is_folder)), None)
+
+    def covers(self, path: str, is_folder: bool = False) -> bool:
+        """Whether the last pattern to match the path, or a folder above it, is not a `!` pattern."""
+        relative = self._relative(path)
+        for line in self._lines:
+            folders = (relative[: slash.start()] for slash in re.finditer("/", relative))
+            if line.matches(relative, is_folder) or any(line.matches(folder, True) for folder in folders):
+                return not line.negated
+        return False
+
+    def _relative(self, path: str) -> str:
         relative = path[len(self._prefix) :] if path.startswith(self._prefix) else os.path.basename(path)
-        relative = relative.replace(os.sep, "/") + ("/" if is_folder else "")
-        for literal, pattern in self._patterns:
-            if literal in relative and pattern.match_file(relative):
-                return pattern.include
+        return relative.replace(os.sep, "/")
+
+
+def _read_line(line: str) -> _Line | None:
+    text = re.sub(r"(?<!\\) +$", "", line).removeprefix("!")
+    glob = text.removesuffix("/")
+    if not glob or line.startswith("#"):
         return None
+    literal = max(re.split(r"\[.*\]|[*?/\\!\s]", glob), key=len)
+    anchored = f"/{glob.removeprefix('/')}" if "/" in glob else f"**/{glob}"
+    if anchored.endswith("/**"):  # all that is in a folder, but not the folder
+        anchored += "/*"
+    for name, members in _CLASSES.items():
+        anchored = anchored.replace(name, members)
+    pattern = _compile(anchored + _END)
+    return _Line(literal, pattern, line.startswith("!"), text.endswith("/")) if pattern else None
 
 
-def _longest_literal(line: str) -> str:
-    """Text that every matching path holds. Looking for it is far quicker than matching."""
-    return max(re.split(r"\[.*\]|[*?/\\!\s]", line), key=len)
+def _compile(glob: str) -> Pattern | None:
+    from pathspec import GitIgnoreSpec
 
-
-def _compile(line: str) -> Sequence[Pattern]:
-    if line.strip() and not line.startswith("#"):
-        from pathspec import GitIgnoreSpec
-
-        # Git skips a pattern that it cannot read.
-        with suppress(ValueError, re.error), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return [pattern for pattern in GitIgnoreSpec.from_lines([line]).patterns if pattern.include is not None]
-    return ()
+    # Git skips a pattern that it cannot read.
+    with suppress(ValueError, re.error), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return next((pattern for pattern in GitIgnoreSpec.from_lines([glob]).patterns if pattern.include), None)
+    return None
 
 
 def read_ignore_file(folder: str, name: str = ".gitignore") -> tuple[Patterns, ...]:

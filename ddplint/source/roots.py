@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from ddplint.source.files import PACKAGE_STORES
@@ -11,19 +12,24 @@ from ddplint.source.files import PACKAGE_STORES
 class Roots:
     """Remembers its answers, since a run asks about every folder."""
 
-    def __init__(self) -> None:
+    def __init__(self, working_folders: Sequence[str] | None = None) -> None:
+        self._working_folders = working_folders  # by default, the process's own
         self._marked: dict[str, str | None] = {}
 
     def of(self, folder: str, given: str) -> str:
         """The root for the files in `folder`, which is `given`, a folder that the user named, or lies below it."""
         if marked := self.marked(folder):
             return marked
-        working = os.getcwd()
-        inside = Path(given).is_relative_to(working) and PACKAGE_STORES.isdisjoint(Path(given).parts)
-        if inside and not is_shared(working):
+        working = self.working_folder(given)
+        if working and not is_shared(working) and PACKAGE_STORES.isdisjoint(Path(given).parts):
             return working
         package = top_package(given)
         return os.path.dirname(package) if package else given
+
+    def working_folder(self, path: str) -> str | None:
+        """The innermost that holds the path."""
+        folders = [os.getcwd()] if self._working_folders is None else self._working_folders
+        return max(filter(Path(path).is_relative_to, folders), key=len, default=None)
 
     def marked(self, folder: str) -> str | None:
         """The nearest folder, from this one up, that marks itself as a project."""

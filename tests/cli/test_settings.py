@@ -151,3 +151,21 @@ def test_settings_saved_on_windows(project, hang):
 def test_a_broken_pyproject_that_is_not_ours_is_no_error(project, hang):
     project.write({"template/pyproject.toml": "{% if tests %}", "template/train.py": hang})
     assert project.findings() == ["template/train.py:6:9: DDP101"]
+
+
+@pytest.mark.parametrize(
+    ("key", "name", "part"),
+    [("collectives", "fleet.syn", "syn"), ("collectives", "flet.sync", "flet"), ("ranks", "fleet.who.my_rank", "who")],
+)
+def test_a_name_that_matches_nothing_gets_a_warning(project, key, name, part):
+    project.write({**settings(f'{key} = ["{name}"]'), "train.py": FLEET})
+    done = project.run("--quiet")
+    warning = f"pyproject.toml: `{key}`: `{name}` matches nothing, since no checked code names `{part}`\n"
+    assert done.returncode == 0 and done.stderr.startswith("ddplint: warning: ") and done.stderr.endswith(warning)
+
+
+@pytest.mark.parametrize("path", [".", "other.py", "part"])
+def test_a_name_that_any_file_may_match_gets_none(project, path):
+    project.write({**settings('collectives = ["fleet.sync", "own.fast.mix"]'), "train.py": FLEET, "other.py": ""})
+    project.write({"own/fast.py": "def mix(): ...", "part/setup.py": ""})
+    assert project.run("--quiet", path).stderr == ""

@@ -1,6 +1,8 @@
 """`ddplint lsp` over standard input and output, driven by pygls' client."""
 
 import asyncio
+import json
+import shutil
 import subprocess
 import sys
 from collections import defaultdict
@@ -17,7 +19,7 @@ class Editor:
     def __init__(self, project):
         self.project = project
         self.texts, self.versions = {}, defaultdict(int)
-        self.registrations = []
+        self.registrations, self.messages = [], []
         self._published = defaultdict(asyncio.Queue)
         self._loop = asyncio.new_event_loop()
         self.client = LanguageClient("test", "1")
@@ -30,17 +32,21 @@ class Editor:
         def registered(params):
             self.registrations += params.registrations
 
+        @self.client.feature(types.WINDOW_SHOW_MESSAGE)
+        def shown(params):
+            self.messages.append(params.message)
+
     def wait(self, awaitable):
         return self._loop.run_until_complete(asyncio.wait_for(awaitable, PATIENCE))
 
-    def start(self, encodings=None):
-        self.wait(self.client.start_io(self.project.command, "lsp", "--stdio", env=self.project.env))
+    def start(self, encodings=None, cwd=None, **workspace):
+        self.wait(self.client.start_io(self.project.command, "lsp", "--stdio", env=self.project.env, cwd=cwd))
         watching = types.DidChangeWatchedFilesClientCapabilities(dynamic_registration=True)
         capabilities = types.ClientCapabilities(
             general=types.GeneralClientCapabilities(position_encodings=encodings),
             workspace=types.WorkspaceClientCapabilities(did_change_watched_files=watching),
         )
-        self.wait(self.client.initialize_async(types.InitializeParams(capabilities)))
+        self.wait(self.client.initialize_async(types.InitializeParams(capabilities, **workspace)))
         self.client.initialized(types.InitializedParams())
         return self
 
@@ -218,6 +224,69 @@ def test_no_action_is_offered_for_text_that_has_moved(editor):
     (diagnostic,) = editor.diagnostics("train.py")
     editor.change("train.py", "\n\n\n" + editor.texts["train.py"])
     assert editor.actions("train.py", diagnostic.range) == []
+
+
+@pytest.fixture
+def unmarked(project, split_hang):
+    """An editor yet to be started, and a project whose finding shows only if `work` is taken for its root."""
+    project.write({"work/helpers.py": split_hang["helpers.py"], "work/jobs/train.py": split_hang["train.py"]})
+    editor = Editor(project)
+    yield editor
+    editor.stop()
+
+
+def test_the_root_of_the_workspace_is_the_project(unmarked):
+    unmarked.start(root_uri=unmarked.uri("work")).open("work/jobs/train.py")
+    assert unmarked.codes("work/jobs/train.py") == ["DDP101"]
+
+
+def test_the_innermost_workspace_folder_is_the_project(unmarked):
+    work, jobs = (types.WorkspaceFolder(unmarked.uri(name), name) for name in ("work", "work/jobs"))
+    unmarked.start(workspace_folders=[work, jobs]).open("work/jobs/train.py")
+    assert unmarked.codes("work/jobs/train.py") == []
+    event = types.WorkspaceFoldersChangeEvent(added=[], removed=[jobs])
+    unmarked.client.workspace_did_change_workspace_folders(types.DidChangeWorkspaceFoldersParams(event))
+    assert unmarked.codes("work/jobs/train.py") == ["DDP101"]
+
+
+def test_the_working_folder_can_be_replaced(unmarked):
+    work, copy = unmarked.project.root / "work", unmarked.project.root / "copy"
+    unmarked.start(cwd=work)
+    shutil.copytree(work, copy)
+    shutil.rmtree(work)
+    copy.rename(work)
+    unmarked.open("work/jobs/train.py")
+    assert unmarked.codes("work/jobs/train.py") == ["DDP101"]
+
+
+def test_launch_files_are_watched(editor):
+    editor.open(
+        "save.py", "def save(accelerator):\n    if accelerator.is_main_process:\n        accelerator.load_state()\n"
+    )
+    assert editor.codes("save.py") == []
+    globs = [watcher["globPattern"] for watcher in editor.registrations[0].register_options["watchers"]]
+    assert {"yaml", "json", "sh", "sbatch"} <= set(globs[0].strip("*/.{}").split(","))
+    editor.project.write({"job.yaml": "distributed_type: FSDP\n"})
+    event = types.FileEvent(editor.uri("job.yaml"), types.FileChangeType.Created)
+    editor.client.workspace_did_change_watched_files(types.DidChangeWatchedFilesParams([event]))
+    assert editor.codes("save.py") == ["DDP101"]
+
+
+def test_a_warning_about_the_settings_is_shown_once(editor):
+    editor.project.write({"pyproject.toml": '[tool.ddplint]\nranks = ["fleet.me"]\n'})
+    for name in ("train.py", "helpers.py"):
+        editor.open(name)
+        editor.diagnostics(name)
+    (message,) = editor.messages
+    assert "`fleet.me` matches nothing" in message
+
+
+@pytest.mark.parametrize(("shutdown", "status"), [([{"method": "shutdown", "id": 2}], 0), ([], 1)])
+def test_the_exit_status_says_whether_the_server_was_shut_down(project, shutdown, status):
+    calls = [{"method": "initialize", "id": 1, "params": {"capabilities": {}}}, *shutdown, {"method": "exit"}]
+    bodies = [json.dumps({"jsonrpc": "2.0", **call}) for call in calls]
+    done = project.run("lsp", input="".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in bodies))
+    assert (done.returncode, done.stderr) == (status, "")
 
 
 def test_the_server_ends_when_its_editor_goes(project):

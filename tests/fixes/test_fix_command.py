@@ -5,6 +5,7 @@ import os
 import shutil
 import stat
 import subprocess
+import sys
 
 import pytest
 
@@ -155,3 +156,22 @@ def test_a_diff_with_no_edit_passes_whatever_is_found(project, hang):
     project.write({"train.py": hang})
     done = project.run("--diff")
     assert (done.returncode, done.stdout) == (0, "") and "Found 1 error" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("top", "before", "after"),
+    [
+        ("import datetime", "pass", "import datetime"),
+        ("from datetime import timedelta", "pass", "from datetime import timedelta"),
+        ("from datetime import date", "pass", "from datetime import timedelta; import datetime"),
+        ("import datetime", "if not dist: import datetime", "pass"),
+        ("", "import datetime", "import datetime"),
+    ],
+)
+def test_a_duration_is_bound_where_the_function_imports_it_again(project, top, before, after):
+    body = f"def start():\n    {before}\n    dist.init_process_group(timeout=60)\n    {after}\n"
+    project.write({"train.py": f"{top}\nimport torch.distributed as dist\n{body}start()\n"})
+    assert project.findings("--fix") == []
+    project.write({"torch/distributed.py": "def init_process_group(timeout): print(timeout)", "torch/__init__.py": ""})
+    done = subprocess.run([sys.executable, "train.py"], cwd=project.root, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("0:01:00\n", "")

@@ -1,8 +1,14 @@
 """Which files are checked, and which project they are read in."""
 
 import os
+import shutil
+import subprocess
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from ddplint.source.files import Walker
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links and pipes")
 
@@ -19,6 +25,52 @@ def test_gitignore(project, hang):
     assert checked(project) == ["local.py", "pkg/kept_gen.py", "pkg/top.py"]
     assert checked(project, "pkg") == ["pkg/kept_gen.py", "pkg/top.py"]
     assert checked(project, "build", "a_gen.py") == ["a_gen.py", "build/a.py"]
+
+
+PARTS = ["a", "b", "*", "**", "?", "*.py", "a.py", "[ab]*", "[!a].py", "[[:digit:]].py", "a.py ", "\\a"]
+LINES = st.builds(
+    lambda start, parts, end: start + "/".join(parts) + end,
+    st.sampled_from(["", "", "!", "/", "!/"]),
+    st.lists(st.sampled_from(PARTS), min_size=1, max_size=3),
+    st.sampled_from(["", "", "/"]),
+)
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    root = tmp_path_factory.mktemp("repository")
+    for folder in (".", "a", "b", "a/a", "a/b", "b/a.py.d", "a/b/a"):
+        (root / folder).mkdir(exist_ok=True)
+        for name in ("a.py", "b.py", "1.py"):
+            (root / folder / name).touch()
+    subprocess.run(["git", "init", "-q"], cwd=root, check=True)
+    return root
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="git is the oracle")
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(outer=st.lists(LINES, max_size=4), inner=st.lists(LINES, max_size=2))
+@example(outer=["a/**", "!a/b.py"], inner=[])
+@example(outer=["*", "!*/", "!a.py"], inner=[])
+@example(outer=["*.py", "!a"], inner=[])
+def test_the_files_are_those_that_git_sees(repository, outer, inner):
+    (repository / ".gitignore").write_text("\n".join(outer))
+    (repository / "a/.gitignore").write_text("\n".join(inner))
+    command = ["git", "ls-files", "--others", "--exclude-per-directory=.gitignore", "*.py"]
+    listed = subprocess.run(command, cwd=repository, capture_output=True, text=True, check=True).stdout.split()
+    assert set(Walker().walk(str(repository), lambda _: True)) == {str(repository / name) for name in listed}
+
+
+def test_a_repository_inside_another_follows_its_own_rules(project, hang):
+    project.write({".git/HEAD": "", ".gitignore": "a.py", "inner/.git/info/exclude": "b.py"})
+    project.write(dict.fromkeys(["a.py", "inner/a.py", "inner/b.py"], hang))
+    assert checked(project) == checked(project, "inner") == ["inner/a.py"]
+
+
+def test_exclude_can_take_a_file_back(project, hang):
+    project.write({"pyproject.toml": '[tool.ddplint]\nexclude = ["data/**", "!data/keep.py", "old"]'})
+    project.write(dict.fromkeys(["data/keep.py", "data/other.py", "old/deep/a.py"], hang))
+    assert checked(project, ".", "old/deep/a.py") == ["data/keep.py"]
 
 
 def test_environments_and_hidden_folders_are_skipped(project, hang):
