@@ -17,7 +17,7 @@ from ddplint.project.definitions import Package
 if TYPE_CHECKING:
     from ddplint.analysis.interpreter.state import Frame
     from ddplint.analysis.observations import SkippedLayer
-    from ddplint.analysis.shapes import ModeShapes
+    from ddplint.analysis.results.shapes import ModeShapes
 
 
 @dataclass(unsafe_hash=True, slots=True)

@@ -23,7 +23,7 @@ def check_observation(observation: Observation) -> Finding | None:
         (
             Step("condition", result.mode.site.location, f"the model is in {mode} mode from here"),
             Step("call", result.call.location, f"this returns {actual.describe()}"),
-            Step("related", result.forward.module.locate(shapes.test), "the mode decides the structure here"),
+            Step("related", result.forward.module.source.locate(shapes.test), "the mode decides the structure here"),
             Step("operation", use.location, "this fails on it"),
         ),
         f"call `.{other}()` on every rank before this forward, or use the result of {mode} mode",

@@ -20,7 +20,7 @@ from ddplint.analysis.interpreter import (
 from ddplint.analysis.interpreter.choices import choose, derived, is_agreed, narrow, options, overwrite, truth, varies
 from ddplint.analysis.interpreter.results import instance_of, result
 from ddplint.analysis.interpreter.state import MODE, Frame, Slot
-from ddplint.analysis.one_mode import TRAINING
+from ddplint.analysis.results.one_mode import TRAINING
 from ddplint.analysis.trace import Act, Link
 from ddplint.analysis.unknowns import Kind, Symbol
 from ddplint.analysis.values import (

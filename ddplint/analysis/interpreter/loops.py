@@ -9,7 +9,7 @@ from ddplint.analysis.conditions import FALSE, TRUE, Condition, any_of
 from ddplint.analysis.interpreter import containers, expressions, loaders, misuse, statements, variables
 from ddplint.analysis.interpreter.choices import is_agreed, options, varies
 from ddplint.analysis.interpreter.state import MODE, Frame, Knowledge, Pass, Slot
-from ddplint.analysis.one_mode import TRAINING
+from ddplint.analysis.results.one_mode import TRAINING
 from ddplint.analysis.trace import COMMUNICATING, Act, Split
 from ddplint.analysis.unknowns import Kind
 from ddplint.analysis.values import Const, Instance, Items, Local, Mode, Value

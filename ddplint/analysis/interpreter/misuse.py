@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import ast
-from typing import Literal
 
 from ddplint.analysis.conditions import FALSE, RANKS, any_of
 from ddplint.analysis.interpreter.choices import choose
 from ddplint.analysis.interpreter.operators import is_absent
 from ddplint.analysis.interpreter.state import Frame
 from ddplint.analysis.observations import MissingValue, ModeMisuse
-from ddplint.analysis.shapes import Shape
+from ddplint.analysis.results.uses import Use, failure
 from ddplint.analysis.values import Choice, Local, Missing, ModeResult, Value
 from ddplint.project.relevance import COMMUNICATES
 from ddplint.project.syntax import dotted
 
-Use = Literal["read", "attribute", "index", "unpack", "iterate", "compute", "pass"]
 FALLIBLE = (Choice, Local)
-_PYTHON_TYPES = {"tuple": tuple, "list": list, "dict": dict, "none": type(None)}
 
 
 def used(frame: Frame, value: Value, node: ast.expr, use: Use, detail: object = None) -> Value:
@@ -66,24 +63,6 @@ def _made_in_this_run(frame: Frame, node: ast.expr) -> bool:
 def _check_shape(frame: Frame, result: ModeResult, node: ast.expr, use: Use, detail: object) -> None:
     shapes = result.shapes
     actual, other = (shapes.train, shapes.eval) if result.mode.training else (shapes.eval, shapes.train)
-    action = _failure(actual, use, detail)
-    if action and not _failure(other, use, detail):
+    action = failure(actual, use, detail)
+    if action and not failure(other, use, detail):
         frame.suspect(ModeMisuse(frame.site(node), action, result), node)
-
-
-def _failure(shape: Shape, use: Use, detail: object) -> str | None:
-    """What the code does to a value of this shape, if that raises."""
-    plain = _PYTHON_TYPES.get(shape.kind)
-    if use == "attribute" and isinstance(detail, str):
-        of_dict = shape.kind == "tensor" and detail in ("keys", "items", "get", "pop", "update")
-        return f"reads `.{detail}`" if of_dict or (plain and not hasattr(plain, detail)) else None
-    if use == "index":
-        if isinstance(detail, str):
-            known = shape.kind == "object" or (shape.kind == "dict" and (shape.keys is None or detail in shape.keys))
-            return None if known else f"looks up {detail!r}"
-        positional = isinstance(detail, int) and shape.kind == "dict" and shape.keys
-        return "indexes it by position" if positional or (detail is tuple and plain) or shape.kind == "none" else None
-    if use == "unpack":
-        wrong = shape.kind in ("tensor", "none", "dict") or shape.length not in (None, detail)
-        return f"unpacks it into {detail} values" if wrong else None
-    return "computes with it as a tensor" if use == "compute" and plain else None

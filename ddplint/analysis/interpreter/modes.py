@@ -9,8 +9,9 @@ from ddplint.analysis.conditions import FALSE, RANKS, TRUE, Condition, any_of, o
 from ddplint.analysis.interpreter.choices import choose, narrow, options, truth
 from ddplint.analysis.interpreter.state import EVERY_MODE, MODE, Frame
 from ddplint.analysis.observations import ModeSplit
-from ddplint.analysis.one_mode import TRAINING
-from ddplint.analysis.shapes import ModeShapes, mode_shapes
+from ddplint.analysis.results.forwards import mode_shapes
+from ddplint.analysis.results.one_mode import TRAINING
+from ddplint.analysis.results.shapes import ModeShapes
 from ddplint.analysis.trace import COMMUNICATING, Act, Event, Site
 from ddplint.analysis.unknowns import Kind, Symbol
 from ddplint.analysis.values import Arguments, Choice, Const, Instance, Mode, Model, Truth, Value
@@ -19,11 +20,11 @@ from ddplint.project.syntax import usage_of, walk
 
 
 def shapes_of(frame: Frame, forward: Function) -> ModeShapes | None:
-    key = (ModeShapes, forward)
+    key = (ModeShapes, forward.module)
     if key not in frame.unit.known:
-        frame.unit.known[key] = mode_shapes(forward)
-    shapes: ModeShapes | None = frame.unit.known[key]
-    return shapes
+        frame.unit.known[key] = mode_shapes(forward.module.tree, forward.module.source.text)
+    found: list[ModeShapes] = frame.unit.known[key]
+    return next((shapes for shapes in found if shapes.line == forward.line), None)
 
 
 def note_mode_split(

@@ -1,38 +1,31 @@
 """A method's source as it runs in one mode: the arms of the other mode, and what follows an exit, are cut."""
 
-from __future__ import annotations
-
 import ast
-import copy
 
-from ddplint.project import Function
-from ddplint.project.syntax import FunctionNode, dotted, walk
+from ddplint.analysis.results.syntax import Def, dotted, receiver, statements
 
 TRAINING = "training"  # the attribute that holds a module's mode
 
 
-def mode_names(method: Function) -> set[tuple[str, ...]]:
-    """`self.training`, and the variables that only ever copy it."""
-    flag = (method.receiver or "", TRAINING)
-    if flag not in method.usage.references:
-        return set()
-    nodes = list(walk([method.node]))
-    stores = [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
-    stores += [parameter.arg for parameter in method.parameters]
-    copies = (dotted(node.targets[0]) for node in nodes if isinstance(node, ast.Assign) and dotted(node.value) == flag)
-    return {flag, *(name for name in copies if len(name) == 1 and stores.count(name[0]) == 1)}
+def mode_names(method: Def) -> set[str]:
+    """Finds `self.training`, and the variables that only ever copy it."""
+    flag = f"{receiver(method)}.{TRAINING}"
+    assignments = (node for node in statements(method.body, nested=True) if type(node) is ast.Assign)
+    copies = [dotted(node.targets[0]) for node in assignments if dotted(node.value) == flag]
+    nodes = ast.walk(method) if copies else ()
+    stores = [getattr(n, "arg", dotted(n)) for n in nodes if type(getattr(n, "ctx", n)) in (ast.Store, ast.arg)]
+    return {flag, *(name for name in copies if name.isidentifier() and stores.count(name) == 1)}
 
 
-def source_in_mode(function: Function, training: bool) -> str:
-    node = copy.deepcopy(function.node)
-    assert isinstance(node, FunctionNode)
-    node.decorator_list = []
-    node.body = _OneMode(mode_names(function), training).block([*node.body, ast.Return(None)])
-    return ast.unparse(ast.fix_missing_locations(node))
+def source_in_mode(function: Def, training: bool) -> str:
+    (copy,) = ast.parse(ast.unparse(function)).body  # several times quicker than `deepcopy`
+    assert isinstance(copy, Def)
+    copy.body = _OneMode(mode_names(function), training).block([*copy.body, ast.Return(None)])
+    return ast.unparse(copy)
 
 
 class _OneMode(ast.NodeTransformer):
-    def __init__(self, names: set[tuple[str, ...]], training: bool) -> None:
+    def __init__(self, names: set[str], training: bool) -> None:
         self._names = names
         self._training = training
 
