@@ -74,6 +74,7 @@ def shapes_of(body):
         ("y = self.decoder(x)\nreturn (y, x) if self.training else y", PAIR, SINGLE),
         ("if self.training:\n  return self.forward_train(x)\nreturn self.forward_test(x)", keys("loss"), Shape("list")),
         ("return self.forward_head(x)", PAIR, TENSOR),
+        ("if self.training:\n  return (x,) * 2\nreturn [x] * 2", PAIR, Shape("list", 2)),
         ("if self.training:\n  return x, x\nwith torch.no_grad():\n  return self.head(x)", PAIR, TENSOR),
         ("if self.training:\n  if labels is None:\n    raise ValueError\n  return x, x\nreturn x - 1", PAIR, TENSOR),
         ("if self.training:\n  return x, x\nout = {}\nout.update(x)\nreturn out", PAIR, Shape("dict")),
@@ -196,8 +197,15 @@ def test_a_use_fails_only_on_a_known_structure(shape, use, detail, action):
     assert failure(Shape("unknown"), use, detail) is None
 
 
-def test_astroid_is_imported_only_when_needed():
-    text = source_with("if self.training and self.rate:\n  x = self.decoder(x)\nreturn x, self.head(x)")
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if self.training and self.rate:\n  x = self.decoder(x)\nreturn x, self.head(x)",
+        "if not self.training:\n  return x\nkept = torch.rand(len(x)) > self.rate\nreturn x.div(self.rate) * kept",
+    ],
+)
+def test_astroid_is_imported_only_when_needed(body):
+    text = source_with(body)
     program = f"""
 import ast, sys
 from ddplint.analysis.results.forwards import mode_shapes

@@ -95,7 +95,8 @@ class _Inference:
                 shape = (shape or _UNKNOWN)._replace(origin=f"the result of `{quote}`" if name else f"`{quote}`")
             arguments = [*node.args, *node.keywords] if name else []
             combines = sum(any(self._variables(argument)) for argument in arguments) > 1
-            yield Result(shape, text, _parts(node, shape), text, self._sources(node), opaque, combines)
+            parts = _parts(node, shape)
+            yield Result(shape, text, parts, text, frozenset() if parts else self._sources(node), opaque, combines)
 
     def _bound(self, binding: nodes.NodeNG, unknown: Result) -> list[Result]:
         statement = None if isinstance(binding, nodes.Name) else binding.parent
