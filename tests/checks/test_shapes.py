@@ -74,6 +74,7 @@ def shapes_of(body):
         ("y = self.decoder(x)\nreturn (y, x) if self.training else y", PAIR, SINGLE),
         ("if self.training:\n  return self.forward_train(x)\nreturn self.forward_test(x)", keys("loss"), Shape("list")),
         ("return self.forward_head(x)", PAIR, TENSOR),
+        ("y = x[0] if labels else self.decoder(x)\nreturn (y, x) if self.training else y", PAIR, Shape("object")),
         ("if self.training:\n  return (x,) * 2\nreturn [x] * 2", PAIR, Shape("list", 2)),
         ("if self.training:\n  return x, x\nwith torch.no_grad():\n  return self.head(x)", PAIR, TENSOR),
         ("if self.training:\n  if labels is None:\n    raise ValueError\n  return x, x\nreturn x - 1", PAIR, TENSOR),
