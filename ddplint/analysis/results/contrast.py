@@ -32,9 +32,10 @@ def _shapes(results: list[Result], others: list[Result]) -> list[Shape]:
     held = {part for result in (*results, *others) for part in result.parts}
     if any(result.shape.kind != "unknown" for result in results):
         held |= {result.text for result in others if result.text and result.shape.kind == "unknown"}
-    shapes = (
-        r.shape._replace(kind="object") if r.shape.kind == "unknown" and r.text in held else r.shape for r in results
-    )
+    singles = [result for result in results if result.shape.kind == "unknown" and result.text in held]
+    shapes = [result.shape._replace(kind="object") if result in singles else result.shape for result in results]
+    if len({shape for shape in shapes if shape.kind == "object"}) > 1:  # no one origin is true of them all
+        shapes = [Shape("object") if shape.kind == "object" else shape for shape in shapes]
     return list({shape[:3]: shape for shape in shapes}.values())
 
 
