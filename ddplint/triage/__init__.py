@@ -1,1 +1,1 @@
-"""From the log of a hung job to what happened, and to the findings that could have caused it."""
+"""From the logs and dumps of a hung job to what happened, and to the lines that could have caused it."""

@@ -1,54 +1,72 @@
-"""Ranks findings by how well they would explain a log."""
+"""Ranks the lines that may have caused a hang by how well they would explain the evidence."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ddplint.finding import Finding, Location
+from ddplint.report.text import shown_path
 from ddplint.triage.diagnosis import Diagnosis
-from ddplint.triage.evidence import Frame, Wait
+from ddplint.triage.evidence import Frame, Wait, is_subgroup
 from ddplint.triage.explanation import DEFAULT_TIMEOUTS
 from ddplint.triage.operations import could_be_barrier, family, is_rng_broadcast, sent_by
-from ddplint.triage.pages import squeeze
-from ddplint.triage.words import duration, named, operation, who
+from ddplint.triage.positions import Position
+from ddplint.triage.words import duration, named, operation, processes, who
 
 Reason = tuple[int, str]  # points, and why
 
+NOT_IN_THE_CODE = ("no-failure", "network-error", "rendezvous-failed")
+CONFIDENCES = ("high", "medium", "low")
 UNEVEN_STEPS = ("DDP102", "DDP104", "DDP105", "DDP106")
 MODEL_CALLS = ("DDP201", "DDP204", "DDP205")
 RAISE = ("DDP108", "DDP203")  # these end in an exception, not in a wait
 NO_SYMPTOM = ("DDP001", "DDP002", "DDP202")
-# Parts of names that any training log may print.
-COMMON_WORDS = ("rank", "main", "process", "train", "epoch", "step", "loss", "model", "local", "world", "batch", "self")
+ANNOUNCED = ("predict", "evaluat", "validat", "checkpoint")  # calls that frameworks announce as they begin
 
 
 @dataclass(frozen=True)
 class Candidate:
-    finding: Finding
+    location: Location
+    message: str
     score: int
     reasons: list[str]
+    finding: Finding | None = None
 
 
-def rank_findings(diagnosis: Diagnosis, findings: Iterable[Finding]) -> list[Candidate]:
-    """The findings that have more for them than against them, the best first."""
-    candidates = []
-    for finding in findings if diagnosis.verdict != "no-failure" else ():
-        reasons = sorted(_reasons(diagnosis, finding), key=lambda reason: -reason[0])
-        score = sum(points for points, _ in reasons)
-        if score > 0:
-            candidates.append(Candidate(finding, score, [text for _, text in reasons]))
-    return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.finding.location))
+def find_candidates(
+    diagnosis: Diagnosis, positions: Sequence[Position], findings: Iterable[Finding]
+) -> list[Candidate]:
+    """The best first. `positions` hold only frames of the source."""
+    if diagnosis.verdict in NOT_IN_THE_CODE:
+        return []
+    surest_first = sorted(findings, key=lambda finding: (CONFIDENCES.index(finding.confidence), finding.location))
+    found = [*(_weighed(diagnosis, positions, finding) for finding in surest_first), *partings(positions)]
+    return sorted((candidate for candidate in found if candidate.score > 0), key=lambda candidate: -candidate.score)
 
 
-def _reasons(diagnosis: Diagnosis, finding: Finding) -> Iterator[Reason]:
+def partings(positions: Sequence[Position]) -> list[Candidate]:
+    """The branches, exits and loops that can have sent the ranks to their positions. None is looked for yet.
+
+    Each position has its ranks and their frames in the source, outermost first, with absolute paths. Ranks without
+    frames are outside the source, as after their script has ended; those whose state is `passed` have moved on.
+    """
+    return []
+
+
+def _weighed(diagnosis: Diagnosis, positions: Sequence[Position], finding: Finding) -> Candidate:
+    reasons = sorted(_reasons(diagnosis, positions, finding), key=lambda reason: -reason[0])
+    score = sum(points for points, _ in reasons)
+    return Candidate(finding.location, finding.message, score, [text for _, text in reasons], finding)
+
+
+def _reasons(diagnosis: Diagnosis, positions: Sequence[Position], finding: Finding) -> Iterator[Reason]:
     if finding.code in NO_SYMPTOM:
         return
     if finding.code.startswith("DDP3"):
         yield from _timeout(diagnosis, finding)
         return
-    yield from _frames(diagnosis, finding)
+    yield from _stacks(positions, finding)
     if diagnosis.verdict == "rank-crashed":
         if finding.code == "DDP205" and any("finished reduction" in crash.cause for crash in diagnosis.crashes):
             yield 5, "DDP raised the error that it gives for parameters without a gradient"
@@ -70,32 +88,42 @@ def _timeout(diagnosis: Diagnosis, finding: Finding) -> Iterator[Reason]:
         yield 5 if asked > logged else 1, f"the code asks for {duration(asked)}, but the job had {duration(logged)}"
     if in_force == logged:
         yield 1, f"{duration(logged)} is just what this mistake leaves in force"
-    if finding.code == "DDP303" and not any(group.name[:1].isdigit() for group in diagnosis.groups):
+    if finding.code == "DDP303" and not any(is_subgroup(group.name) for group in diagnosis.groups):
         yield -3, "against it: the log shows no wait in a subgroup"
 
 
-def _frames(diagnosis: Diagnosis, finding: Finding) -> Iterator[Reason]:
-    places = [finding.location, *(step.location for step in finding.steps)]
-    function = finding.scope.rpartition(".")[2] or "<module>"
-    fits = []
-    for frame in diagnosis.evidence.frames:
-        shown = f"{_parts(frame.path)[-1]}:{frame.line}"
-        if any(place.line <= frame.line <= place.end_line and _same_file(frame, place) for place in places):
-            fits.append((8, f"a traceback passes through {shown}, on this finding's path"))
-        elif frame.function == function and _same_file(frame, finding.location):
-            fits.append((3, f"a traceback passes through `{function}`, at {shown}"))
-    yield from sorted(fits)[-1:]
+def _stacks(positions: Sequence[Position], finding: Finding) -> Iterator[Reason]:
+    """The best fit of each of the two stacks that fit best."""
+    fits = [max(_fits(position, finding), default=(0, "")) for position in positions]
+    for share, (points, reason) in enumerate(sorted(fits, reverse=True)[:2], 1):
+        if points:
+            yield points // share, reason
 
 
-def _parts(path: str) -> list[str]:
-    return re.split(r"[/\\]+", path)
+def _fits(position: Position, finding: Finding) -> Iterator[Reason]:
+    steps = [*finding.steps, *(step for lane in finding.lanes for step in lane.operations)]
+    central = [finding.location, *(step.location for step in steps if step.role == "operation")]
+    function, whose = finding.scope.rpartition(".")[2], processes([position])
+    for frame in position.frames:
+        shown = f"{shown_path(frame.path)}:{frame.line}"
+        on_path = any(_holds(step.location, frame) for step in steps)
+        if position.state == "passed":
+            if frame.function == function and frame.path == finding.location.path:
+                yield 2, f"the last operation of {whose} came from `{function}`, at {shown}"
+        elif any(_holds(location, frame) for location in central):
+            innermost = frame is position.frames[-1]
+            yield (
+                10 if innermost else 8,
+                f"the stack of {whose} {'ends at' if innermost else 'passes'} {shown}, which this finding names",
+            )
+        elif on_path:
+            yield 5, f"the stack of {whose} passes {shown}, on this finding's path"
+        elif frame.function == (function or "<module>") and frame.path == finding.location.path:
+            yield 3, f"the stack of {whose} passes through the same function, at {shown}"
 
 
-def _same_file(frame: Frame, place: Location) -> bool:
-    """The job ran from another folder, so only names can match; a library's must match in their package too."""
-    logged, local = _parts(frame.path), _parts(squeeze(place.path))
-    depth = 2 if "site-packages" in logged or "dist-packages" in logged else 1
-    return logged[-depth:] == local[-depth:]
+def _holds(location: Location, frame: Frame) -> bool:
+    return location.path == frame.path and location.line <= frame.line <= location.end_line
 
 
 def _operation(diagnosis: Diagnosis, finding: Finding) -> Iterator[Reason]:
@@ -106,14 +134,19 @@ def _operation(diagnosis: Diagnosis, finding: Finding) -> Iterator[Reason]:
         return
     fitting = [wait for wait in diagnosis.waits if _could_send(name, wait)]
     if odd := [wait for wait in fitting if wait.rank in suspects]:
-        yield 3, f"`{name}` can show as the {operation(odd[0])} that sets {who(odd)} apart"
+        yield 3, f"{_sending(name, odd[0])}, the operation that sets {who(odd)} apart"
     elif fitting:
-        yield 2, f"`{name}` can show as the {operation(fitting[0])} in the log"
+        yield 2, f"{_sending(name, fitting[0])}, in which {who(fitting)} waited"
     if finding.code in UNEVEN_STEPS and diagnosis.verdict == "mismatch":
         if any(map(is_rng_broadcast, diagnosis.waits)):
             yield 4, "it lets a rank take fewer steps, and the log shows one starting a new pass early"
         else:
             yield 1, "it lets ranks fall out of step, which ends in a mismatch"
+
+
+def _sending(name: str, wait: Wait) -> str:
+    verb = "it is about" if family(name) == family(wait.operation) else f"`{name}` can show as"
+    return f"{verb} {operation(wait)}"
 
 
 def _could_send(name: str, wait: Wait) -> bool:
@@ -136,7 +169,7 @@ def _ranks(diagnosis: Diagnosis, finding: Finding) -> Iterator[Reason]:
         return
     if not reaching:
         if 0 not in apart:
-            yield 1, f"data decides which ranks differ, and in the log that is {named(apart)}, not rank 0"
+            yield 1, f"it can set any rank apart, and the log points to {named(apart)}, which a test for rank 0 cannot"
         return
     side = reaching if 0 in reaching else {0, 1, 2, 3} - reaching
     last = diagnosis.world_size - 1
@@ -153,12 +186,8 @@ def _ranks(diagnosis: Diagnosis, finding: Finding) -> Iterator[Reason]:
 
 
 def _last_output(diagnosis: Diagnosis, finding: Finding) -> Iterator[Reason]:
-    """`Running Prediction`, printed last, speaks for a finding in a call to `predict`."""
-    texts = [finding.message, *(step.message for step in finding.steps)]
-    names = [finding.symptom.operation, finding.scope, *re.findall(r"`([^`]+)`", " ".join(texts))]
-    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]{3,}", " ".join(names))}
-    printed = re.findall(r"[A-Za-z]{4,}", " ".join(diagnosis.evidence.last_output))
-    for word in sorted(word for word in words if not word.startswith(COMMON_WORDS)):
-        if echo := next((echo for echo in printed if echo.lower().startswith(word.removesuffix("e"))), None):
-            yield 2, f"the last output before the hang says `{echo}`, and this code has `{word}`"
+    """`Running Prediction`, printed last, speaks for a finding whose operation is `predict`."""
+    for word in (word for word in ANNOUNCED if word in finding.symptom.operation):
+        if said := [line.strip() for line in diagnosis.evidence.last_output if word in line.lower()]:
+            yield 2, f"the operation is `{finding.symptom.operation}`, and the job had just printed `{said[-1][:60]}`"
             return

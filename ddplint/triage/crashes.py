@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ddplint.triage.evidence import Error, Evidence, Exit, Place
+from ddplint.triage.evidence import Error, Evidence, Exit, Frame, Place
 from ddplint.triage.ranks import Identities
 
 LARGEST_USUAL_NODE = 8
@@ -21,12 +22,15 @@ _FATAL_EXITS = {
 }
 _TOLD_TO_STOP = ("-15", "-2", "-1")
 _ABORTED = "-6"  # how the watchdog ends a process
+# How a process ends that cannot reach the others.
+_UNREACHABLE = re.compile(r"NCCL|nccl|Gloo|socket|DistNetworkError|Rendezvous|Address already in use|^exit code")
 
 
 @dataclass(frozen=True)
 class Crash:
     rank: int | None
     cause: str
+    frames: tuple[Frame, ...] = ()
 
 
 def rank_of_exit(exit: Exit, evidence: Evidence, identities: Identities, world_size: int) -> int | None:
@@ -76,13 +80,15 @@ def find_crashes(evidence: Evidence, identities: Identities, alive: Collection[i
         and (rank is None or rank not in cut_off)
     ]
 
-    crashes = [Crash(rank, error.text) for error, rank in errors if is_cause(error, rank)]
-    unowned = next((crash.cause for crash in reversed(crashes) if crash.rank is None), "")
+    crashes = [Crash(rank, error.text, error.frames) for error, rank in errors if is_cause(error, rank)]
+    unowned = next((crash for crash in reversed(crashes) if crash.rank is None), None)
     for exit, rank in exits:
         if exit.status in _FATAL_EXITS and not (exit.status == "Killed" and (crashes or is_late(exit.place))):
             crashes.append(Crash(rank, _FATAL_EXITS[exit.status]))
         elif (exit, rank) in failures and (unowned or not crashes):
-            crashes.append(Crash(rank, unowned or f"exit code {exit.status}"))
+            crashes.append(replace(unowned, rank=rank) if unowned else Crash(rank, f"exit code {exit.status}"))
+    if evidence.faults:
+        crashes = [crash for crash in crashes if not _UNREACHABLE.search(crash.cause)]
     first_causes = {crash.rank: crash for crash in reversed(crashes)}
     named = [crash for rank, crash in first_causes.items() if rank is not None]
     return sorted(named, key=lambda crash: crash.rank or 0) or list(first_causes.values())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from ddplint.triage.operations import EQUAL_SIZES, PAIRWISE, family, members_imp
 class Group:
     name: str
     waits: list[Wait]
+    listed: Collection[int] = ()  # its members, if a dump gives them
 
     @cached_property
     def camps(self) -> list[list[Wait]]:
@@ -26,13 +27,13 @@ class Group:
             camps.setdefault(max(fitting, key=lambda known: len(camps[known]), default=signature), []).append(wait)
         return sorted(camps.values(), key=headcount, reverse=True)
 
-    def members(self, world_size: int) -> range | None:
+    def members(self, world_size: int) -> Collection[int] | None:
         """Who belongs, for groups of evenly spaced ranks. It may run past the true end if the size is unknown."""
         pairs = _pairs(self.waits)
         if self.name == DEFAULT_GROUP:
             return range(world_size)
-        if len(pairs) < 2:
-            return None
+        if self.listed or len(pairs) < 2:
+            return self.listed or None
         (first_local, first), (last_local, last) = pairs[0], pairs[-1]
         stride = (last - first) // max(1, last_local - first_local)
         start = first - first_local * stride
@@ -44,7 +45,7 @@ class Group:
     def absent(self, world_size: int) -> set[int]:
         """Ranks that surely belong and do not wait here."""
         present = {wait.rank for wait in self.waits if wait.rank is not None}
-        sized = self.name == DEFAULT_GROUP or any(map(members_implied, self.waits))
+        sized = self.name == DEFAULT_GROUP or self.listed or any(map(members_implied, self.waits))
         members = self.members(world_size) or ()
         return {rank for rank in members if sized or rank < max(present)} - present
 
@@ -56,11 +57,12 @@ def headcount(waits: Sequence[Wait]) -> int:
 def _signature(wait: Wait) -> tuple[object, ...]:
     operation = family(wait.operation)
     if operation in PAIRWISE:  # each pair counts for itself, and a send meets a receive
-        return "pairwise", "pairwise", None
+        return "pairwise", "pairwise", None, None
     return (
         wait.sequence,
         wait.operation or None,
         wait.size if operation in EQUAL_SIZES or members_implied(wait) else None,
+        wait.type or None if operation in EQUAL_SIZES else None,
     )
 
 
@@ -69,12 +71,14 @@ def _pairs(waits: Sequence[Wait]) -> list[tuple[int, int]]:
     return sorted({(local, rank) for local, rank in pairs if local is not None and rank is not None})
 
 
-def sort_into_groups(waits: Sequence[Wait], world_size: int) -> list[Group]:
+def sort_into_groups(waits: Sequence[Wait], world_size: int, members: Mapping[str, set[int]]) -> list[Group]:
     named: dict[str, list[Wait]] = defaultdict(list)
     for wait in waits:
         named[wait.speaker.group].append(wait)
     unnamed = named.pop("", [])
-    groups = [Group(name, part) for name, alike in named.items() for part in _split(alike, world_size)]
+    groups = [
+        Group(name, part, members.get(name, ())) for name, alike in named.items() for part in _split(alike, world_size)
+    ]
     numbered = [group for group in groups if any(wait.sequence is not None for wait in group.waits)]
     homeless: list[Wait] = []
     for wait in unnamed:

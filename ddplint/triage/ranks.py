@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import pairwise
 
-from ddplint.triage.evidence import DEFAULT_GROUP, Evidence, Speaker, Wait
+from ddplint.triage.evidence import DEFAULT_GROUP, GLOO, Evidence, Speaker, Wait
+from ddplint.triage.frames import is_rank
 
+LARGEST_WORLD = 1 << 20  # a rank beyond this is two numbers run together
 QUEUE_DEPTH = 100  # a rank reports the operations queued behind the stuck one too, in any order
 
 
@@ -68,7 +70,9 @@ def _labels_are_ranks(speakers: list[Speaker], evidence: Evidence) -> bool:
                 return False
             if speaker.local is not None:
                 members[label, speaker.group].add(speaker.local)
-    shared = any(count > 1 for label, count in evidence.nameless.items() if label.isdigit())
+    dumps = [stack for stack in evidence.stacks.values() if stack.state == "live" and stack.speaker.rank is None]
+    dumped = Counter(stack.speaker.label for stack in dumps if is_rank(stack.frames))
+    shared = any(count > 1 for label, count in (evidence.nameless | dumped).items() if label.isdigit())
     return not (shared or any(evidence.launcher_labels) or any(len(found) > 1 for found in members.values()))
 
 
@@ -103,7 +107,7 @@ def _with_rank(wait: Wait, rank: int | None) -> Wait:
 
 def _owner(line: Wait, waits_by_rank: dict[int, list[Wait]]) -> int | None:
     """The rank whose other lines this one repeats or completes."""
-    if line.speaker.group == "gloo" and line.speaker.local is None:
+    if line.speaker.group == GLOO and line.speaker.local is None:
         return None
     fitting = [(wait, rank) for rank, waits in waits_by_rank.items() for wait in waits if _agree(wait, line)]
     return min(fitting, key=lambda pair: pair[0].elapsed is None)[1] if fitting else None

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from ddplint.triage.evidence import Wait
 from ddplint.triage.operations import family
+from ddplint.triage.positions import Position
 
 MOST_RANGES = 24
 
@@ -25,7 +26,20 @@ def named(ranks: Collection[int]) -> str:
 
 def who(waits: Collection[Wait]) -> str:
     ranks = {wait.rank for wait in waits if wait.rank is not None}
-    return named(ranks) if ranks else "a rank that the log does not name"
+    return (
+        named(ranks)
+        if ranks
+        else "a rank that the log does not name"
+        if len(waits) == 1
+        else f"{len(waits)} unnamed ranks"
+    )
+
+
+def processes(positions: Collection[Position]) -> str:
+    ranks = [rank for position in positions for rank in position.ranks]
+    nameless = sum(position.nameless for position in positions)
+    others = f"{nameless} unnamed process{'' if nameless == 1 else 'es'}"
+    return " and ".join([named(ranks)] * bool(ranks) + [others] * bool(nameless))
 
 
 def duration(seconds: float) -> str:

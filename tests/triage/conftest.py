@@ -1,7 +1,7 @@
 import pytest
 
 from ddplint.triage.diagnosis import diagnose
-from ddplint.triage.scan import scan
+from ddplint.triage.readers import read as read_evidence
 
 
 @pytest.fixture
@@ -9,7 +9,7 @@ def diagnosis_of(tmp_path):
     def read(text, world_size=None):
         path = tmp_path / "job.log"
         path.write_bytes(text.encode(errors="surrogateescape"))
-        return diagnose(scan([str(path)]), world_size)
+        return diagnose(read_evidence([str(path)]), world_size)
 
     return read
 

@@ -1,5 +1,6 @@
 """Writes logs as each release of PyTorch does, and damages them as terminals and people do."""
 
+import json
 import random
 import re
 import textwrap
@@ -133,6 +134,11 @@ MANGLINGS = {
     "srun with a task for the node": lambda text: labelled(" 0: ", text),
     "srun wrapped": lambda text: wrapped(labelled("0: ", text), 97),
     "clock": lambda text: labelled("2025-03-14T09:26:53.589Z ", text),
+    "time of day": lambda text: labelled("[09:26:53] ", text),
+    "kubectl": lambda text: labelled("[pod/job-0/main] 2025-03-14T09:26:53.589793238Z ", text),
+    "containerd": lambda text: labelled("2025-03-14T09:26:53.5-07:00 stderr F ", text),
+    "syslog": lambda text: labelled("Mar  4 09:26:53 node-a python3[4410]: ", text),
+    "JSON lines": lambda text: each_line(text, lambda line: json.dumps({"log": f"{line}\n", "stream": "stderr"})),
     "quoted": lambda text: labelled("> ", wrapped(text, 120)),
     "windows": lambda text: text.replace("\n", "\r\n"),
     "stray bytes": with_stray_bytes,

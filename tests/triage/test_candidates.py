@@ -2,13 +2,16 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from log_writer import OUT_OF_MEMORY, PROGRESS, stuck, timeout, timeouts, traceback
 
-from ddplint.finding import Finding, Location, Symptom
-from ddplint.triage.candidates import rank_findings
+from ddplint.finding import Finding, Location, Step, Symptom
+from ddplint.triage.candidates import find_candidates
+from ddplint.triage.evidence import Frame
+from ddplint.triage.positions import Position
 
 LOGS = Path(__file__).with_name("logs")
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -43,7 +46,7 @@ CASES = {
 
 
 def ranked(diagnosis):
-    return [Path(candidate.finding.location.path).stem for candidate in rank_findings(diagnosis, FINDINGS)]
+    return [Path(candidate.location.path).stem for candidate in find_candidates(diagnosis, [], FINDINGS)]
 
 
 @pytest.mark.parametrize("best", CASES)
@@ -51,21 +54,19 @@ def test_best_fit(diagnosis_of, best):
     assert ranked(diagnosis_of(CASES[best], 4))[0] == best
 
 
-@pytest.mark.parametrize(
-    "stack",
-    [
-        traceback("2.6", 1, "RuntimeError: aborted", path="/scratch/job/nodes.py"),
-        "#0 barrier from /site-packages/torch/distributed/distributed_c10d.py:4811\n#1 main from /job/nodes.py:40\n",
-    ],
-)
-def test_a_frame_outweighs_the_rest(diagnosis_of, stack):
-    best = rank_findings(diagnosis_of(CASES["barrier"] + stack, 4), FINDINGS)[0]
-    assert best.finding.location.path == "/src/nodes.py" and "nodes.py:40" in best.reasons[0]
+@pytest.mark.parametrize(("path", "line"), [("/src/nodes.py", 40), ("/src/sync.py", 7)], ids=["location", "step"])
+def test_a_stack_outweighs_the_rest(diagnosis_of, path, line):
+    step = Step("operation", Location("/src/sync.py", 0, 7, 1, 7, 9), "")
+    findings = [*FINDINGS[:2], replace(FINDINGS[2], steps=(step,), confidence="low")]
+    position = Position((1,), 0, (Frame(path, line, "main"),), "live", "barrier")
+    best = find_candidates(diagnosis_of(CASES["barrier"], 4), [position], findings)[0]
+    assert best.location.path == "/src/nodes.py" and f"rank 1 ends at {path}:{line}" in best.reasons[0]
 
 
-def test_a_library_file_of_the_same_name_is_another_file(diagnosis_of):
-    stack = traceback("2.6", 1, "RuntimeError: aborted", path="/site-packages/library/nodes.py")
-    assert ranked(diagnosis_of(CASES["barrier"] + stack, 4))[0] == "barrier"
+def test_confidence_breaks_a_tie(diagnosis_of):
+    findings = [replace(FINDINGS[0], confidence="low"), finding("DDP101", "sure", operation="barrier", ranks=(0,))]
+    found = find_candidates(diagnosis_of(CASES["barrier"], 4), [], findings)
+    assert [candidate.finding.confidence for candidate in found] == ["high", "low"]
 
 
 @pytest.mark.parametrize(

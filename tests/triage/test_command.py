@@ -8,10 +8,9 @@ import tracemalloc
 import pytest
 from log_writer import OUT_OF_MEMORY, PROGRESS, gloo_timeout, timeout, timeouts, traceback
 
-from ddplint.triage import inputs
 from ddplint.triage.diagnosis import diagnose
-from ddplint.triage.render import as_text
-from ddplint.triage.scan import scan
+from ddplint.triage.readers import inputs, read
+from ddplint.triage.render import Report, as_text
 
 LOG = timeouts("2.6", [1, 2, 3])
 ANSWER = {
@@ -19,6 +18,9 @@ ANSWER = {
     "waiting_ranks": [1, 2, 3],
     "suspect_ranks": [0],
     "timeout_seconds": 600,
+    "places": [],
+    "faults": [],
+    "unexplained": [],
     "candidates": [],
 }
 
@@ -30,7 +32,7 @@ def answer(project, *arguments, **options):
 
 
 def prose(diagnosis):
-    return " ".join(as_text(diagnosis, None).split())
+    return " ".join(as_text(Report(diagnosis, [])).split())
 
 
 @pytest.mark.parametrize(
@@ -67,6 +69,26 @@ def test_a_world_size_that_the_log_refutes_is_ignored_aloud(project):
 
 def test_an_empty_log_shows_no_failure(project):
     assert answer(project, input="")["verdict"] == "no-failure"
+
+
+def test_a_failure_that_is_not_understood_is_quoted(project):
+    lines = [
+        "slurmstepd: error: *** JOB 7 ON n1 CANCELLED DUE TO TIME LIMIT ***",
+        "n1:5:6 [0] NCCL WARN Cuda failure 3",
+    ]
+    log = "NCCL_ASYNC_ERROR_HANDLING=1\nvalidation error: 0.25\n" + "\n".join(lines)
+    assert answer(project, input=log)["unexplained"] == lines
+    assert f"| {lines[0]}" in project.run("triage", input=log).stdout
+
+
+def test_a_network_error_names_its_ends_and_no_finding(project, hang):
+    message = "NET/IB: Got completion from peer 192.0.2.9<41> with status=12 vendor err 129 (Recv) hca mlx5_3"
+    project.write({"src/train.py": hang, "job.log": f"gpu-7:21:26 [5] net_ib.cc:9 NCCL WARN {message}\n{LOG}"})
+    found = answer(project, "job.log", "--source", "src")
+    assert (found["verdict"], found["candidates"]) == ("network-error", [])
+    assert found["faults"] == [
+        {"host": "gpu-7", "gpu": 5, "adapter": "mlx5_3", "peer": "192.0.2.9", "message": message}
+    ]
 
 
 @pytest.mark.parametrize(
@@ -118,7 +140,7 @@ def test_explanation(diagnosis_of, log, phrases):
 
 
 def test_a_thousand_ranks_fold_into_ranges(diagnosis_of):
-    text = as_text(diagnosis_of(timeouts("2.6", set(range(1024)) - {517})), None)
+    text = as_text(Report(diagnosis_of(timeouts("2.6", set(range(1024)) - {517})), []))
     assert "0-516, 518-1023" in text and text.count("\n") < 30
 
 
@@ -137,7 +159,7 @@ def test_memory_does_not_grow_with_the_log(tmp_path, line_end):
         filler = f"step 10: loss 0.25{line_end}" * 15_000
         path.write_text("".join(filler + timeout("2.6", 1, seq=900 + number) for number in range(rounds)))
         tracemalloc.start()
-        assert diagnose(scan([str(path)]), 2).suspects == {0}
+        assert diagnose(read([str(path)]), 2).suspects == {0}
         highest = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return highest

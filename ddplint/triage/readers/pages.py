@@ -6,6 +6,7 @@ A paste may be wrapped anywhere, and padding hides whether a space was there. So
 
 from __future__ import annotations
 
+import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -13,6 +14,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, chain
 
 OVERLAP = 4096  # longer than any message, wrapped and padded
+MESSAGE_LENGTH = 400  # the most that is quoted of one
 
 _ESCAPES = (
     re.compile(r"\x1b(?:\s*\[[\d;?\s]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"),
@@ -25,11 +27,16 @@ _PREFIX = re.compile(
       | \[\d+,(?P<mpi>\d+)\]<std(?:out|err)>:                     # mpirun --tag-output
       | \[default(?P<tee>\d+)\]:                                  # torchrun --tee
       | [^\n(]{0,2}\([\w.:<>]+[ ]pid=(?P<pid>\d+[^)\n]*)\)[ ]?    # Ray
-      | \[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.,:+Z]*\]?[ ]      # a collector's clock
+      | \[pod/[\w./-]+\][ ]                                       # kubectl logs --prefix
+      | [\w.-]+-\d+[ ]+\|[ ]                                      # docker compose
+      | (?:\[?\d{4}-\d\d-\d\d[T ]|[A-Z][a-z]{2}[ ][ \d]\d[ ]|\[)?
+        \d\d:\d\d:\d\d[\d.,:+Z-]*\]?[ ]                           # a collector's clock, and then
+        (?:std(?:out|err)[ ][FP][ ]|\S+[ ][\w.-]+\[\d+\]:[ ])?    # ... containerd's stream or syslog's program
       | >[ ]                                                      # a quotation
     )+""",
     re.VERBOSE,
 )
+_RECORD_TEXT = ("log", "message", "MESSAGE", "msg", "text", "textPayload", "line", "exc_info", "exception")
 _LAUNCHER_LINE = re.compile(r"WARNING:|ERROR:|[WE]\d{4} |\[\d{4}-|srun:|Traceback |\(raylet")
 _VISIBLE = re.compile(r"[!-~]")
 _BLANKS = bytes(range(33)) + b"\x7f"
@@ -45,22 +52,52 @@ def _visible_columns(line: str) -> list[int]:
     return [match.start() for match in _VISIBLE.finditer(line)]
 
 
+def _unwrapped(line: str) -> str:
+    """The text of a JSON record, as collectors and loggers write one for each line."""
+    start = line.find('{"')
+    try:
+        record = json.loads(line[start:]) if start >= 0 else {}
+    except (ValueError, RecursionError):
+        return line
+    texts = [record[key].rstrip("\r\n") for key in _RECORD_TEXT if isinstance(record.get(key), str)]
+    return "\n".join(texts).replace("\r", "\n") if texts else line
+
+
 def _clean(text: str) -> str:
+    if '{"' in text:
+        text = "\n".join(map(_unwrapped, text.split("\n")))
     for escape in _ESCAPES:
         text = escape.sub("", text)
     return _PROGRESS_BAR.sub("", text) if "%|" in text else text
+
+
+def _label(prefix: re.Match[str] | None) -> str:
+    if not (prefix and prefix.lastgroup):
+        return ""
+    return f"pid {prefix['pid']}" if prefix["pid"] else str(int(prefix[prefix.lastgroup]))
 
 
 class Page:
     """A block of a log, with enough of its neighbours to hold any message that starts in it."""
 
     def __init__(self, before: str, block: str, after: str, lines_before: int) -> None:
+        self.block = block
+        self._lines_before = lines_before
         self._raw = f"\n{before}{block}{after}"
         self._first_line = lines_before - before.count("\n")
         parts = [squeeze(_PREFIX.sub("\n", "\n" + part)) for part in (before, block, after)]
         self.text = "".join(parts)
         self.own = range(len(parts[0]), len(parts[0]) + len(parts[1]))
         self.last_line = lines_before + block.count("\n")
+
+    @cached_property
+    def lines(self) -> list[tuple[int, str, str]]:
+        """The number, label and text of each line of the block."""
+        found = []
+        for number, line in enumerate(self.block.removesuffix("\n").split("\n"), self._lines_before + 1):
+            prefix = _PREFIX.match(f"\n{line}\n")
+            found.append((number, _label(prefix), line[prefix.end() - 1 :] if prefix else line))
+        return found
 
     @cached_property
     def _lines(self) -> list[str]:
@@ -98,8 +135,8 @@ class Page:
         """What the launcher calls the process that wrote here: a number, Ray's `pid ...`, or nothing."""
         index = self._index(position)
         for line in reversed(self._prefixed_lines[max(0, index - 3) : index + 1]):  # a wrapped line has none
-            if (prefix := _PREFIX.match(f"\n{line}\n")) and prefix.lastgroup:
-                return f"pid {prefix['pid']}" if prefix["pid"] else str(int(prefix[prefix.lastgroup]))
+            if label := _label(_PREFIX.match(f"\n{line}\n")):
+                return label
             if _LAUNCHER_LINE.match(line):
                 break
         return ""

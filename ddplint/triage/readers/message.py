@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from ddplint.triage import formats
-from ddplint.triage.evidence import DEFAULT_GROUP, Place, Speaker
-from ddplint.triage.formats import Format
-from ddplint.triage.pages import Page
+from ddplint.triage.evidence import Place, Speaker, group_name
+from ddplint.triage.readers import formats
+from ddplint.triage.readers.formats import Format
+from ddplint.triage.readers.pages import Page
 
 HEADER_LENGTH = 240
 
@@ -46,9 +46,5 @@ class Message:
         # Prefixes come in a row when two ranks write at once, or when a launcher adds its own in front.
         ranks = [int(rank) for rank in formats.RANK_PREFIX.findall(header["prefixes"])]
         rank = local if local in ranks else ranks[-1] if ranks else None
-        group = header["group"] or self.format.group
-        if group == "0" or header["purpose"] == "default_pg":
-            group = DEFAULT_GROUP
-        elif header["purpose"]:
-            group = f"{group} ({header['purpose']})"
+        group = group_name(header["group"] or self.format.group, header["purpose"] or "")
         return Speaker(rank, self.label, local, group, bool(header["unique"]))

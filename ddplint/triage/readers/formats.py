@@ -9,6 +9,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from ddplint.triage.evidence import CHECKED, GLOO, STORE
+from ddplint.triage.frames import GROUP_SETUP
+
 
 def pattern(text: str) -> re.Pattern[str]:
     return re.compile(text.replace(" ", "").replace("#", r"\d{1,18}"))
@@ -66,49 +69,74 @@ FORMATS = (
     _format("stuck", r"Heartbeat monitor timed out"),
     _format("stuck", r"Terminating the process after attempting to dump debug info, due to \w{0,20} watchdog hang"),
     # gloo
-    _format("wait", r"Timed out waiting (?P<ms>#)ms for (?:send|recv) operation to complete", "gloo"),
+    _format("wait", r"Timed out waiting (?P<ms>#)ms for (?:send|recv) operation to complete", GLOO),
     _format(
         "wait",
         r"Rank s? (?P<blamed>#(?:,#)*) failed to pass monitoredBarrier in (?P<ms>#) ms",
-        "gloo",
+        GLOO,
         "monitored_barrier",
     ),
-    _format("wait", r"Rank (?P<local>#) successfully reached monitoredBarrier", "gloo", "monitored_barrier"),
-    _format("wait", r"Rank (?P<local>#) timed out in monitoredBarrier after (?P<ms>#) ms", "gloo", "monitored_barrier"),
+    _format("wait", r"Rank (?P<local>#) successfully reached monitoredBarrier", GLOO, "monitored_barrier"),
+    _format("wait", r"Rank (?P<local>#) timed out in monitoredBarrier after (?P<ms>#) ms", GLOO, "monitored_barrier"),
     # The store, while a group is being made
     _format(
         "wait",
         r"\[(?P<local>#)\] is setting up NCCL communicator .{0,40}? from \[(?P<blamed>#)\] .{0,160}? got error:"
         r"(?:Socket Timeout|Timeout waiting|wait timeout after (?P<ms>#)ms)",
-        "store",
-        "group_setup",
+        STORE,
+        GROUP_SETUP,
     ),
     _format(
         "wait",
         r"Timed out initializing process group in store based barrier on rank:? (?P<local>#), .{0,80}?"
         r"world_size=(?P<world>#), .{0,40}? timeout=(?P<clock>#:\d\d:\d\d)",
-        "store",
-        "group_setup",
+        STORE,
+        GROUP_SETUP,
     ),
     _format(
         "wait",
         r"Timed out after (?P<seconds>#) seconds waiting for clients\. #/(?P<world>#) clients",
-        "store",
-        "group_setup",
+        STORE,
+        GROUP_SETUP,
     ),
+    # gloo's key for a rank of the default group ends in that rank.
+    _format("wait", r"wait timeout after (?P<ms>#)ms, keys: (?:/default_pg/0//cpu//0/(?P<blamed>#))?", STORE),
+    _format("wait", r"Socket Timeout(?<=Error:Socket Timeout)", STORE),
+    # The store cannot be reached or served, or the launchers do not meet
+    _format(
+        "rendezvous",
+        r"The client socket has timed out after (?:(?P<ms>#)ms|(?P<seconds>#)s) while trying to connect to"
+        r"\((?P<peer>[^(),]{1,80}),#\)",
+    ),
+    _format(
+        "rendezvous", r"The client socket has failed to connect to any network address of \((?P<peer>[^(),]{1,80})"
+    ),
+    _format("rendezvous", r"The server socket has failed to listen on any local network address"),
+    _format("rendezvous", r"RendezvousTimeoutError"),
+    # NCCL's transports, and gloo's. A connection that a peer closed is not here: it mostly means that the peer died.
+    _format("network", r"Got completion (?:from peer (?P<peer>[\w.:%-]{1,80})<#>)? with (?:error|status)"),
+    _format("network", r"Got async (?:fatal event|event : (?:port error|local catastrophic))"),
+    _format("network", r"Call to ibv_(?:modify_qp|create_qp|create_cq|reg_mr\w{0,8}?) failed"),
+    _format("network", r"Connect to (?P<peer>[\w.:%-]{1,80})<#> failed"),
+    _format("network", r"connect (?:to (?P<peer>[\w.:%-]{1,80})<#>)? returned [A-Za-z]{1,40}, exceeded error retry"),
+    _format("network", r"NET/OFI Request \w{1,20}? completed with error"),
+    _format("network", r"Bootstrap : no socket interface found"),
+    _format("network", r"Gloo connectFullMesh failed with .{0,300}? (?:refused|timed out|No route|unreachable)"),
     # TORCH_DISTRIBUTED_DEBUG=DETAIL
-    _format("wait", rf"Detected mismatch between collectives on ranks\. {_PRINT}", "checked"),
-    _format("peer", rf", but {_PRINT}", "checked"),
+    _format("wait", rf"Detected mismatch between collectives on ranks\. {_PRINT}", CHECKED),
+    _format("peer", rf", but {_PRINT}", CHECKED),
     # Python, and the stack that the Flight Recorder prints
     _format("traceback", r"Traceback \(most recent call last\)"),
     _format("handled", r"Exception (?:ignored in|in thread)"),
     _format("handled", r"--- Logging error ---"),
     _format("spawned", r"-- Process (?P<rank>#) terminated with the following error"),
-    _format("frame", r'File \\?"(?P<path>[^"]{1,300}?)\\?", line (?P<line>#),? in'),
-    _format("frame", r"\x23# (?P<function>[\w<>]{1,80}?) from (?P<path>[^:\x23]{1,300}\.py):(?P<line>#)"),
+    _format("frame", r'File \\?"(?P<path>[^"]{1,300}?)\\?", line (?P<line>#), in'),
+    _format("recorded", r"\x23(?P<depth>#) (?P<function>[\w<>]{1,80}?) from (?P<path>[^:\x23]{1,300}\.py):(?P<line>#)"),
     _format("error", r"Error"),
     _format("error", r"Exception"),
     _format("error", r"StopIteration"),
+    _format("interrupt", r"KeyboardInterrupt"),
+    _format("owner", r"did not receive grad for rank (?P<rank>#):"),
     # Errors outside Python
     _format("fatal", r"Process group watchdog thread terminated with exception: (?=(?:CUDA|NCCL) error)"),
     _format("fatal", r"NCCL watchdog thread terminated with exception: (?=(?:CUDA|NCCL) error)"),
@@ -135,13 +163,17 @@ HEADER = pattern(
     r"(?P<echo>[A-Za-z]{1,60} exception:)? (?:(?:\[Ran)?k (?P<local>#)\]:?)? (?:\[[^\[\]]*\.cc:#\])? $"
 )
 RANK_PREFIX = pattern(r"\[rank(#)\]:")
-COLLECTIVE = pattern(
+# What stands before a message of NCCL's own, and the adapter in it. These two are matched in the line as written.
+NCCL_HEADER = re.compile(r"(?P<host>[\w.-]{1,100}):\d+:\d+ \[(?P<gpu>\d{1,3})\]")
+ADAPTER = re.compile(r"(?:hca|on dev|NET/IB ?:(?= \w+:\d+ Got)) (\w+(?::\d+)?)")
+# A launcher's frames: as it meets the other launchers, and as it keeps in touch with them later.
+MEETING = re.compile(r"/elastic/rendezvous/|/elastic/agent/\S+:_rendezvous$")
+KEEPING_IN_TOUCH = re.compile(r"/elastic/\S+:(?:num_nodes_waiting|shutdown|_keep_alive|_exit_barrier)$")
+# Functions that tell in which operation a traceback waits, so their names must survive a line's wrap.
+WRAPPED_NAME = pattern(
     r"barrier|monitored_barrier|broadcast|all_reduce|all_gather|all_to_all|reduce_scatter|reduce|gather|scatter|send|recv"
+    r"|_distributed_broadcast_coalesced|_sync_module_buffers|_new_process_group_helper"
 )
-# Frames that show which operation a gloo timeout, which names none, was in.
-IN_COLLECTIVE = pattern(r"torch[/\\]+distributed[/\\]+distributed_c10d\.py$")
-IN_BACKWARD = pattern(r"torch[/\\]+autograd[/\\]")
-BUFFER_BROADCAST = pattern(r"_distributed_broadcast_coalesced|_sync_module_buffers")
 REPEATED = pattern(r"\[repeated (#)x across cluster\]")
 
 # Errors that report another process's end, or the job's.
@@ -154,6 +186,8 @@ NOT_A_CRASH = pattern(
     r"ChildFailedError|SignalException|CalledProcessError|Process(?:Raised|Exited)Exception|Actor\w*Error"
     r"|Rendezvous\w*Error|collective operation timeout|Timed out (?:waiting #ms|initializing|after # seconds waiting)"
     r"|monitoredBarrier|Detected mismatch between|is setting up NCCL communicator.*(?:Timeout|timeout)"
+    r"|wait timeout after #ms|Error: Socket Timeout"
 )
+NEVER_HANDLED = pattern(r"Expected to have finished reduction")
 CARRIED_ON = pattern(r"[Ss]kipping|[Rr]etrying")
 OUT_OF_MEMORY = pattern(r"OutOfMemory|out of memory|MemoryError")
