@@ -182,6 +182,7 @@ class Evidence:
     first_signs: dict[str, Place] = field(default_factory=dict)  # of a hang, in each file
     ends: dict[str, int] = field(default_factory=dict)  # each file's last line
     alarms: dict[str, str] = field(default_factory=dict)  # lines that sound like a failure
+    empty: list[str] = field(default_factory=list)  # files, as a failed py-spy leaves them
     skipped: dict[str, str] = field(default_factory=dict)  # files in a folder, and why
 
     def keep(self, stack: Stack) -> None:

@@ -191,6 +191,8 @@ def limits(diagnosis: Diagnosis) -> Iterator[str]:
         yield f"How many ranks there were: it shows at least {diagnosis.world_size}. Give --world-size to be sure."
     if diagnosis.unnamed and any(wait.repeats > 1 for wait in diagnosis.waits):
         yield "Which ranks Ray folded into one line, or that their numbers agree. Set RAY_DEDUP_LOGS=0."
+    if evidence.empty:
+        yield f"Anything from {len(evidence.empty)} of the inputs, such as {evidence.empty[0]}, which is empty."
     if evidence.skipped:
         path, cause = next(iter(evidence.skipped.items()))
         yield f"Anything in {len(evidence.skipped)} of the files, such as {path}, which {cause}."

@@ -69,6 +69,7 @@ def test_a_world_size_that_the_log_refutes_is_ignored_aloud(project):
 
 def test_an_empty_log_shows_no_failure(project):
     assert answer(project, input="")["verdict"] == "no-failure"
+    assert "is empty" in project.run("triage", input="").stdout
 
 
 def test_a_failure_that_is_not_understood_is_quoted(project):

@@ -251,11 +251,12 @@ class Payload:
         ("trace_1", flight(WAITS)[:-40], "is a damaged Flight Recorder dump"),
         ("trace_1", flight([entry("one")]), "str in place of int"),
         ("trace_1.json", json.dumps({"pg_config": {}, "entries": WAITS})[:-9].encode(), "is a damaged Flight"),
+        ("trace_1.JSON", b"# rank 1\n" + json.dumps({"pg_config": {}}).encode(), "is a damaged Flight"),
         ("trace", flight(WAITS), "name the file like trace_3"),
         ("trace_rank_0", flight(WAITS), "is a second dump of rank 0"),
         ("rank1.json", py_spy_json(SAVING)[:-30].encode(), "is a damaged py-spy dump"),
     ],
-    ids=["code", "code in protocol 0", "cut", "wrong type", "cut JSON", "no rank", "twice", "py-spy"],
+    ids=["code", "code in protocol 0", "cut", "wrong type", "cut JSON", "comment", "no rank", "twice", "py-spy"],
 )
 def test_a_bad_dump_is_refused(project, name, content, complaint):
     project.write({"dumps/trace_0": flight(WAITS), f"dumps/{name}": content})

@@ -38,7 +38,9 @@ def _read_file(evidence: Evidence, path: str, nccl: NcclReader) -> None:
     rest = chunks_of(path)
     head = next(rest, b"")
     chunks, label = chain([head], rest), label_of(path)
-    if flight.recognises(head):
+    if not head:
+        evidence.empty.append(path)
+    elif flight.recognises(head):
         flight.read(evidence, path, chunks)
     elif stacks.is_json(head):
         stacks.read_json(evidence, path, label, chunks)

@@ -22,9 +22,9 @@ LARGEST_SIZE = 1 << 63
 
 # From protocol 2 a pickle says so. Before that: a dictionary, or the name of a class.
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|\(dp0\n|\}q\x00|c[\w.]+\n[\w.]+\n(?:p0\n|q\x00|\()")
-_JSON = re.compile(rb'\W{0,80}?\{.*?"(?:pg_config|collective_seq_id|profiling_name)"\s*:', re.DOTALL)
+_JSON = re.compile(rb'[^{]{0,200}\{.*?"(?:pg_config|collective_seq_id|profiling_name)"\s*:', re.DOTALL)
 _NAMED_AS_DUMP = re.compile(r"trace|flight|dump|^rank.?\d|^[^.]*\d$")
-_RANK_IN_NAME = re.compile(r"rank[_-]?(\d{1,6})(?!\d)|(?<!\d)(\d{1,6})(?:\.[a-z]+)*$")
+_RANK_IN_NAME = re.compile(r"rank[_-]?(\d{1,6})(?!\d)|(?<!\d)(\d{1,6})(?:\.[a-z]+)*$", re.IGNORECASE)
 
 
 class _NamesCode(pickle.UnpicklingError):
