@@ -1,1 +1,1 @@
-"""Runs functions abstractly for a few sample ranks and compares what each would send. Reports nothing itself."""
+"""What can differ between ranks, what communicates among which ranks, and where the first decides the second."""

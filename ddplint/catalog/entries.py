@@ -23,6 +23,7 @@ A *result* is one of these words, or the name of a `[[type]]`, which gives an ob
     parts                           a list of parts, of which the one at a rank's index is such a share
     generator                       a source of random numbers, which differs if its seed involves the rank
     content                         computed from the contents of the arguments, and fit to decide a test
+    joined                          as `content`, with a size that differs where the sizes of the arguments do
     filtered                        as `content`, with a size that depends on the contents too
     size                            the length or shape of the first argument (of a method: the object)
     world-group, group              the default process group; a subgroup, whose ranks are in `members`
@@ -39,12 +40,16 @@ Scalar = bool | int | str
 
 RANK_RESULTS = frozenset({"rank", "local-rank", "node-rank", "main", "local-main", "last", "axis-rank", "axis-test"})
 DATA_RESULTS = frozenset({"data", "batch", "loader"})
+SECONDS_IN = {
+    **{"weeks": 604800.0, "days": 86400.0, "hours": 3600.0, "minutes": 60.0, "seconds": 1.0},
+    **{"milliseconds": 1e-3, "microseconds": 1e-6},
+}
 RESULTS = (
     RANK_RESULTS
     | DATA_RESULTS
     | {"world-size", "local-world-size", "true", "false", "none", "uniform", "agreed"}
     | {"clock", "random", "file-test", "same", "content", "filtered", "size", "tensor", "share", "generator"}
-    | {"parts", "world-group", "group", "unwrapped", "duration"}
+    | {"parts", "joined", "world-group", "group", "unwrapped", "duration"}
 )
 
 
@@ -69,7 +74,9 @@ class Call:
     group: str = ""  # the process group; without one it is the world
     around_overrides: bool = False  # the framework wraps a subclass's own method, so that it communicates too
     subgroup: bool = False  # it runs on a group that the call does not show
+    axis: str = ""  # the parallel axis of that group, or of the group or position that it returns
     root: str = ""
+    allows_none: bool = False  # the ranks that only receive may pass None
     reduction: str = ""
     members: str = ""
     agrees: tuple[str, ...] = ()  # made the same on all ranks, in place
@@ -86,6 +93,7 @@ class Call:
     shuffles: str = ""  # this argument, if true, makes a loader shuffle
     samplers: tuple[str, ...] = ()  # without these, a loader that is told not to shuffle gives all ranks the same
     writes_file: bool = False
+    changes: Literal["", "adds", "replaces"] = ""  # a method that puts its arguments into its object, in place
     exits: bool = False  # ends the process, with its first argument as the status
     backward: bool = False  # runs the backward of the first argument (of a method: the object)
     sets_mode: Literal["", "train", "eval"] = ""
@@ -118,6 +126,7 @@ class Value:
     evidence: str = ""
     returns: str = "uniform"
     collective: str = ""
+    axis: str = ""
     control_flag: bool = False  # the framework acts on it with collectives, so all ranks must set it alike
 
 
@@ -136,6 +145,7 @@ class Type:
     has_parameters: bool = False
     has_buffers: bool = False
     holds_layers: bool = False  # its arguments are layers
+    has_axes: bool = False  # a device mesh: indexed with an axis's name, it gives a mesh again
     stream: bool = False  # a dataset whose `__iter__` decides its length
     sync_in_training: bool = False  # a layer, or a wrapper, whose train-mode forward communicates
 
@@ -181,6 +191,15 @@ class StandIn:
     functions: tuple[str, ...] = ()
     annotations: tuple[str, ...] = ()  # last parts of a parameter's annotation
     unless_of: tuple[str, ...] = ()  # words in an object's name that give its attributes another meaning
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """`[[axis]]`: a way to divide the ranks, and the names that meshes give it."""
+
+    name: str
+    evidence: str = ""
+    dimensions: tuple[str, ...] = ()  # lower-case
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any, Generic, TypeVar
 
-from ddplint.catalog.entries import Call, Hook, StandIn, Strategy, Type, Value, Variable
+from ddplint.catalog.entries import Axis, Call, Hook, StandIn, Strategy, Type, Value, Variable
 
-Entry = Call | Value | Type | Hook | Variable | StandIn | Strategy
+Entry = Call | Value | Type | Hook | Variable | StandIn | Strategy | Axis
 T = TypeVar("T")
 
 
@@ -69,8 +69,10 @@ class Catalog:
         self.constants = DottedNames((name, value) for value in values if not value.on for name in value.names)
         self.methods = Members(self.types, ((on, n, call) for call in calls for on in call.on for n in call.names))
         self.attributes = Members(self.types, ((on, n, v) for v in values for on in v.on for n in v.names))
-        self._member_names = {name for members in (calls, values) for one in members if one.on for name in one.names}
-        self._member_prefixes = tuple(name[:-1] for name in self._member_names if name[-1] == "*")
+        self.unwrapping = {name for value in values if value.returns == "unwrapped" for name in value.names}
+        self.axes = {name: axis.name for axis in self.all(Axis) for name in (axis.name, *axis.dimensions)}
+        wrappers = {name for kind in self.types.values() for name in (kind.forward and kind.name, kind.unwraps_to)}
+        self.wrapper_methods = {n for call in calls if call.collective and wrappers & {*call.on} for n in call.names}
         self.hooks = Members(self.types, ((on, n, h) for h in self.all(Hook) for on in h.on for n in h.names))
         self.packages = {name.partition(".")[0] for call in calls if not call.on for name in call.names}
         self.random_packages = {n.partition(".")[0] for call in calls if call.returns == "random" for n in call.names}
@@ -91,6 +93,8 @@ class Catalog:
         word = self.attribute_stand_ins.get(attribute)
         return None if word and any(part in owner.lower() for part in self._other_meanings[attribute]) else word
 
-    def may_be_member(self, name: str) -> bool:
-        """Whether any type has a method or an attribute of that name."""
-        return name in self._member_names or name.startswith(self._member_prefixes)
+    def knows(self, dotted: str) -> bool:
+        return bool(self.functions.get(dotted) or self.classes.get(dotted) or self.constants.get(dotted))
+
+    def has_member(self, owner: str, name: str) -> bool:
+        return bool(self.methods.get(owner, name) or self.attributes.get(owner, name))

@@ -6,91 +6,133 @@ import ast
 from dataclasses import dataclass
 from typing import Literal
 
-from ddplint.analysis.observations import Divergence, Observation
-from ddplint.analysis.trace import SHARDED_FORWARD, SYNCED_NORM, Act, Event, Link, Site
+from ddplint import policy
+from ddplint.analysis.domain.events import SHARDED_FORWARD, SYNCED_NORM
+from ddplint.analysis.domain.values import Site
+from ddplint.analysis.matching.candidates import Candidate, Divergence, Operation
 from ddplint.checks import _wording as wording
-from ddplint.finding import Finding, Fix, Step, Symptom
+from ddplint.checks._code import Code
+from ddplint.finding import Finding, Fix, Lane, Step, Symptom
 
 Nature = Literal["flag", "handler", "loop", "data", "forward", "mismatch", "exit", "guard"]
 
 
 @dataclass(frozen=True)
 class Witness:
+    code: Code
     divergence: Divergence
-    chain: tuple[Link, ...]
+    sent: Operation
     site: Site  # where the finding goes
 
     @property
     def operation(self) -> str:
-        return describe(self.divergence.event, self.chain)
+        return describe(self.code, self.sent)
+
+    @property
+    def there(self) -> str:
+        """Where the operation is, for a finding that stands elsewhere."""
+        return self.code.where(self.sent.chain[0].site, self.site)
 
     @property
     def condition(self) -> str:
-        test = self.divergence.split.test
-        return f"{wording.quote(test)} {wording.where(test, self.site)}"
+        test = self.divergence.branch.test
+        return f"{self.code.quote(self._dividing(test))} {self.code.where(test, self.site)}"
+
+    def _dividing(self, test: Site) -> Site:
+        """A test that is too long to quote gives way to its part that divides the ranks."""
+        is_cut = self.code.quote(test).endswith("...`")
+        return self.divergence.culprit if is_cut and self.divergence.culprit else test
+
+    @property
+    def origin(self) -> str:
+        return self.divergence.cause.origin if self.divergence.cause else "the rank"
 
     @property
     def on_exit(self) -> bool:
-        return self.site is self.divergence.split.site
+        return self.site is self.divergence.branch.site
 
     def reach(self, plural: str = "reach", singular: str = "reaches") -> str:
         return wording.who_does(self.divergence.ranks, plural, singular)
 
-    def finding(self, code: str, message: str, advice: str, fix: Fix | None = None) -> Finding:
-        split, event = self.divergence.split, self.divergence.event
-        steps = [Step("condition", split.test.location, "the ranks part here")]
-        if split.is_exit and split.site != split.test:
-            steps.append(Step("related", split.site.location, "some of them leave here"))
-        steps += wording.steps(self.chain, "every rank must get here")
+    def finding(self, rule: str, message: str, advice: str, fix: Fix | None = None) -> Finding:
+        code, branch, event = self.code, self.divergence.branch, self.sent.event
+        steps = [Step("condition", code.locate(branch.test), "the ranks part here")]
+        if branch.is_exit and branch.site != branch.test:
+            steps.append(Step("related", code.locate(branch.site), "some of them leave here"))
+        steps += code.steps(self.sent.chain, "every rank must get here")
         if instead := self.divergence.instead:
-            steps.append(Step("related", instead.chain[0].site.location, "the other ranks are here instead"))
+            steps.append(Step("related", code.locate(instead.chain[0].site), "the other ranks are here instead"))
         symptom = Symptom(event.operation.removeprefix("sharded "), self.divergence.ranks)
-        return Finding(
-            code, self.site.location, message, tuple(steps), advice, fix, symptom, self.site.function.qualname
+        made = Finding(rule, code.locate(self.site), message, tuple(steps), advice, fix, symptom, lanes=self._lanes())
+        return code.placed(made, self.site, self.sent.assumptions)
+
+    def _lanes(self) -> tuple[Lane, Lane]:
+        theirs = self.divergence.instead or self.divergence.later
+        sides = ((wording.who(self.divergence.ranks), self.sent), ("the other ranks", theirs))
+        first, second = (
+            Lane(who, (Step("operation", self.code.locate(one.chain[-1].site), one.event.operation),) if one else ())
+            for who, one in sides
         )
+        return first, second
 
 
-def witness(observation: Observation, nature: Nature) -> Witness | None:
-    if not isinstance(observation, Divergence) or _nature(observation) != nature:
+def witness(candidate: Candidate, code: Code, nature: Nature) -> Witness | None:
+    if not isinstance(candidate, Divergence):
         return None
-    chain, split = observation.event.chain, observation.split
-    if nature in ("handler", "loop", "exit") or (nature == "data" and split.is_exit):
-        return Witness(observation, chain, split.site)
-    # A guard that runs whatever it is handed is not at fault: the code that hands it a collective is.
-    if given := chain[0].handed_over:
-        inside = next((i for i, link in enumerate(chain) if i and link.site.function is given.function), None)
-        if inside is not None and (given.node in given.function.decorators or given.node is given.function.node):
-            chain = chain[inside:]
-        else:
-            chain = (chain[0]._replace(site=given, name=wording.quote(given).strip("`")), *chain[1:])
-    return Witness(observation, chain, chain[0].site)
+    first = min(candidate.operations, key=_doubt)
+    if _nature(candidate, first) != nature:
+        return None
+    branch = candidate.branch
+    is_at_branch = nature in ("handler", "loop", "exit") or (nature == "data" and branch.is_exit)
+    # The place follows from the first operation, but the message names the one that is surest to run.
+    alike = [one for one in candidate.operations if is_at_branch or one.chain[0].site == first.chain[0].site]
+    alike = [one for one in alike if _nature(candidate, one) == nature]
+    sent = min(alike, key=lambda one: (_doubt(one), one.event.is_first_only, one.conditions))
+    return Witness(code, candidate, sent, branch.site if is_at_branch else _call(code, candidate, first))
 
 
-def _nature(divergence: Divergence) -> Nature:
-    split, act = divergence.split, divergence.event.act
-    if act is Act.FLAG:
+def _doubt(operation: Operation) -> bool:
+    return policy.confidence(operation.assumptions) == "low"
+
+
+def _call(code: Code, divergence: Divergence, operation: Operation) -> Site:
+    """The call, or the function among its arguments that a guard runs."""
+    site = operation.chain[0].site
+    node = code.syntax(site) if divergence.handed else None
+    for part in ast.walk(node) if node and divergence.handed else ():
+        name = "<lambda>" if isinstance(part, ast.Lambda) else getattr(part, "attr", getattr(part, "id", ""))
+        if divergence.handed and name == divergence.handed.name:
+            return code.part(site, part)
+    return site
+
+
+def _nature(divergence: Divergence, operation: Operation) -> Nature:
+    branch, kind = divergence.branch, operation.event.kind
+    if kind == "flag":
         return "flag"
-    if split.kind == "handler" or isinstance(split.test.node, ast.ExceptHandler):
+    if branch.kind == "handler" or (divergence.cause and divergence.cause.is_exception):
         return "handler"
-    if split.kind == "loop":
+    if branch.kind == "loop":
         return "loop"
-    if divergence.cause == "local":
+    if divergence.cause and not divergence.cause.is_position:
         return "data"
-    skipped_by_return = split.kind == "return" and split.site.node.lineno < divergence.event.chain[0].site.node.lineno
-    if act in (Act.FORWARD, Act.BACKWARD) and (split.kind == "guard" or skipped_by_return):
+    call = operation.chain[0].site
+    is_elsewhere = branch.site.scope is not call.scope and branch.kind != "exit"
+    is_skipped = branch.kind == "return" and (is_elsewhere or branch.site.span < call.span)
+    if kind in ("forward", "backward") and (branch.kind == "guard" or is_skipped):
         return "forward"
-    if split.kind == "return" and divergence.event.chain[0].handed_over:
+    if branch.kind == "return" and is_elsewhere:
         return "guard"
-    if divergence.instead and not split.is_exit:
+    if divergence.instead and not branch.is_exit:
         return "mismatch"
-    return "exit" if split.is_exit else "guard"
+    return "exit" if branch.is_exit else "guard"
 
 
-def describe(event: Event, chain: tuple[Link, ...]) -> str:
-    names = {Act.FORWARD: "the forward of a wrapped model", Act.BACKWARD: "a synchronised `backward`"}
-    name = names.get(event.act, "")
-    if event.operation == SHARDED_FORWARD and not event.sharded:
+def describe(code: Code, operation: Operation) -> str:
+    event = operation.event
+    name = {"forward": "the forward of a wrapped model", "backward": "a synchronised `backward`"}.get(event.kind, "")
+    if event.operation == SHARDED_FORWARD and not event.is_sharded:
         name = "the forward of a sharded model"
     elif event.operation == SYNCED_NORM:
         name = "a train-mode forward with synchronised batch norm"
-    return wording.operation(chain, name) + (", which communicates when the model is sharded," if event.sharded else "")
+    return code.operation(operation.chain, name) + ", which communicates when the model is sharded," * event.is_sharded

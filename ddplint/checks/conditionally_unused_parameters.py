@@ -2,32 +2,32 @@
 
 from __future__ import annotations
 
-from ddplint.analysis.observations import Observation, UnusedParameters
-from ddplint.checks import _wording as wording
+from ddplint.analysis.matching.candidates import Candidate, UnusedParameters
+from ddplint.checks._code import Code
 from ddplint.finding import Finding, Step, Symptom
 
 
-def check_observation(observation: Observation) -> Finding | None:
-    if not isinstance(observation, UnusedParameters):
+def check(candidate: Candidate, code: Code) -> Finding | None:
+    if not isinstance(candidate, UnusedParameters):
         return None
-    skipped, test = observation.skipped, observation.skipped.test
-    if skipped.mode and not skipped.origin:
-        mode = "train" if skipped.mode.training else "eval"
-        cause = f"skips `{skipped.layer}` in {mode} mode (set {wording.where(skipped.mode.site, test)})"
+    test, layer = candidate.test, code.text(candidate.use).partition("(")[0]
+    if candidate.mode and not candidate.cause:
+        mode = "train" if candidate.mode.training else "eval"
+        cause = f"skips `{layer}` in {mode} mode (set {code.where(candidate.mode.site, test)})"
     else:
-        cause = f"can skip `{skipped.layer}`, depending on {skipped.origin}"
-    return Finding(
+        cause = f"can skip `{layer}`, depending on {candidate.cause.origin if candidate.cause else 'the mode'}"
+    finding = Finding(
         "DDP205",
-        test.location,
-        f"{wording.quote(test)} {cause}, so the backward {wording.where(observation.backward, test)} gives it no "
-        f"gradient, and the wrapper made {wording.where(observation.wrapped_at, test)} waits for one",
+        code.locate(test),
+        f"{code.quote(test)} {cause}, so the backward {code.where(candidate.backward, test)} gives it no "
+        f"gradient, and the wrapper made {code.where(candidate.wrapped_at, test)} waits for one",
         (
-            Step("condition", test.location, "this decides whether the layer runs"),
-            Step("related", skipped.use.location, "the layer runs only here"),
-            Step("related", observation.wrapped_at.location, "wrapped without `find_unused_parameters`"),
-            Step("operation", observation.backward.location, "this must reach every parameter on every rank"),
+            Step("condition", code.locate(test), "this decides whether the layer runs"),
+            Step("related", code.locate(candidate.use), "the layer runs only here"),
+            Step("related", code.locate(candidate.wrapped_at), "wrapped without `find_unused_parameters`"),
+            Step("operation", code.locate(candidate.backward), "this must reach every parameter on every rank"),
         ),
         "use the layer on every path, or pass `find_unused_parameters=True`",
         symptom=Symptom("backward"),
-        scope=test.function.qualname,
     )
+    return code.placed(finding, test, candidate.assumptions)

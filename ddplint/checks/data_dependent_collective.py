@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from ddplint.analysis.observations import Observation
-from ddplint.checks import _wording as wording
+from ddplint.analysis.matching.candidates import Candidate
+from ddplint.checks._code import Code
 from ddplint.checks._divergence import witness
 from ddplint.finding import Finding
 
 
-def check_observation(observation: Observation) -> Finding | None:
-    if not (seen := witness(observation, "data")):
+def check(candidate: Candidate, code: Code) -> Finding | None:
+    if not (seen := witness(candidate, code, "data")):
         return None
     outcome = "a rank can leave here and skip" if seen.on_exit else "only some ranks may reach"
-    later = f" {wording.where(seen.chain[0].site, seen.site)}" if seen.on_exit else ""
+    later = f" {seen.there}" if seen.on_exit else ""
     what = f"{seen.operation}{later}".rstrip(",")
     return seen.finding(
         "DDP104",
-        f"{outcome} {what}, because {seen.condition} depends on {seen.divergence.origin}",
+        f"{outcome} {what}, because {seen.condition} depends on {seen.origin}",
         "all-reduce or broadcast the value before testing it, so that every rank decides alike",
     )

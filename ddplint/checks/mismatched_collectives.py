@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from ddplint.analysis.observations import Observation, Staggered
-from ddplint.checks import _wording as wording
+from ddplint.analysis.matching.candidates import Candidate, Staggered
+from ddplint.checks._code import Code
 from ddplint.checks._divergence import describe, witness
 from ddplint.finding import Finding, Step, Symptom
 
 
-def check_observation(observation: Observation) -> Finding | None:
-    if isinstance(observation, Staggered):
-        return _staggered(observation)
-    seen = witness(observation, "mismatch")
+def check(candidate: Candidate, code: Code) -> Finding | None:
+    if isinstance(candidate, Staggered):
+        return _staggered(candidate, code)
+    seen = witness(candidate, code, "mismatch")
     if not seen or not (instead := seen.divergence.instead):
         return None
-    event = seen.divergence.event
-    difference = event.difference(instead) if event.operation == instead.operation else None
-    if difference:
-        mine, theirs = getattr(event, difference), getattr(instead, difference)
+    event, other = seen.sent.event, instead.event
+    if difference := event.difference(other) if event.operation == other.operation else None:
+        mine, theirs = getattr(event, difference), getattr(other, difference)
         clash = f"{seen.operation} with {difference} {mine} while others give {theirs}"
     else:
-        place = wording.where(instead.chain[0].site, seen.site)
-        clash = f"{seen.operation} while others are in {describe(instead, instead.chain)} {place}"
+        place = code.where(instead.chain[0].site, seen.site)
+        clash = f"{seen.operation} while others are in {describe(code, instead)} {place}"
     return seen.finding(
         "DDP103",
         f"{seen.reach()} {clash}, because of {seen.condition}",
@@ -29,19 +28,19 @@ def check_observation(observation: Observation) -> Finding | None:
     )
 
 
-def _staggered(observation: Staggered) -> Finding:
-    event, block = observation.event, observation.barrier.chain[0]
-    site = event.chain[0].site
-    return Finding(
+def _staggered(candidate: Staggered, code: Code) -> Finding:
+    sent, block = candidate.operation, candidate.barrier
+    site = sent.chain[0].site
+    finding = Finding(
         "DDP103",
-        site.location,
-        f"the ranks that go first reach {describe(event, event.chain)} while the others still wait to enter "
-        f"`{block.name}` {wording.where(block.site, site)}",
+        code.locate(site),
+        f"the ranks that go first reach {describe(code, sent)} while the others still wait to enter "
+        f"`{block.name}` {code.where(block.site, site)}",
         (
-            Step("condition", block.site.location, "some ranks wait here until the others have run the block"),
-            *wording.steps(event.chain, "every rank must get here together"),
+            Step("condition", code.locate(block.site), "some ranks wait here until the others have run the block"),
+            *code.steps(sent.chain, "every rank must get here together"),
         ),
         "move the call out of the block",
-        symptom=Symptom(event.operation, (0,)),
-        scope=site.function.qualname,
+        symptom=Symptom(sent.event.operation, (0,)),
     )
+    return code.placed(finding, site, sent.assumptions)

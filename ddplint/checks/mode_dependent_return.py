@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from ddplint.analysis.results.forwards import mode_shapes
+from ddplint.analysis.domain.values import Site
+from ddplint.analysis.matching.candidates import Candidate, ModeDependentResult
+from ddplint.checks._code import Code
 from ddplint.finding import Finding, Step
-from ddplint.project import Module, Project
 
 
-def check_module(module: Module, project: Project) -> Iterator[Finding]:
-    for shapes in mode_shapes(module.tree, module.source.text):
-        location = module.source.locate(shapes.test)
-        yield Finding(
-            "DDP202",
-            location,
-            f"`{shapes.scope}` {'returns' if shapes.certain else 'can return'} {shapes.train.describe()} "
-            f"in train mode but {shapes.eval.describe()} in eval mode; "
-            "code that is written for one result may not suit the other",
-            steps=(Step("condition", location, "the mode decides the result here"),),
-            help="switch modes on all ranks together, or return the same structure in both modes",
-            scope=shapes.scope,
-        )
+def check(candidate: Candidate, code: Code) -> Finding | None:
+    if not isinstance(candidate, ModeDependentResult):
+        return None
+    shapes = candidate.shapes
+    site = Site(candidate.forward, shapes.test)
+    finding = Finding(
+        "DDP202",
+        code.locate(site),
+        f"`{shapes.scope}` {'returns' if shapes.certain else 'can return'} {shapes.train.describe()} "
+        f"in train mode but {shapes.eval.describe()} in eval mode; "
+        "code that is written for one result may not suit the other",
+        steps=(Step("condition", code.locate(site), "the mode decides the result here"),),
+        help="switch modes on all ranks together, or return the same structure in both modes",
+    )
+    return code.placed(finding, site, candidate.assumptions)

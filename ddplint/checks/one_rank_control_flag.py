@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from ddplint.analysis.observations import Observation
+from ddplint.analysis.matching.candidates import Candidate
+from ddplint.checks._code import Code
 from ddplint.checks._divergence import witness
 from ddplint.finding import Finding
 
 
-def check_observation(observation: Observation) -> Finding | None:
-    if not (seen := witness(observation, "flag")):
+def check(candidate: Candidate, code: Code) -> Finding | None:
+    if not (seen := witness(candidate, code, "flag")):
         return None
-    origin = seen.divergence.origin
-    cause = f", which depends on {origin}" if seen.divergence.cause == "local" else ""
+    origin = seen.origin
+    cause = f", which depends on {origin}" if seen.divergence.cause else ""
     return seen.finding(
         "DDP107",
         f"only {seen.reach('set', 'sets')} {seen.operation} because of {seen.condition}{cause}; "

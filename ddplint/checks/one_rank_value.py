@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-import ast
-
-from ddplint.analysis.observations import MissingValue, Observation
+from ddplint.analysis.matching.candidates import Candidate, MissingValue
 from ddplint.checks import _wording as wording
+from ddplint.checks._code import Code
 from ddplint.finding import Finding, Step
 
 
-def check_observation(observation: Observation) -> Finding | None:
-    if not isinstance(observation, MissingValue):
+def check(candidate: Candidate, code: Code) -> Finding | None:
+    if not isinstance(candidate, MissingValue):
         return None
-    use, holders = observation.use, wording.who(observation.holders)
-    unpacked = isinstance(getattr(use.node, "ctx", None), ast.Store) and isinstance(use.node, ast.Tuple | ast.List)
-    subject = f"what is unpacked into {wording.quote(use)}" if unpacked else wording.quote(use)
-    return Finding(
+    node = code.syntax(candidate.use)
+    operands = getattr(node, "args", [None]) if candidate.role == "argument" else [getattr(node, "value", None)]
+    use = code.part(candidate.use, operands[0]) if operands and candidate.role != "each" else candidate.use
+    subject = f"what is unpacked into {code.quote(use)}" if candidate.role == "unpack" else code.quote(use)
+    finding = Finding(
         "DDP108",
-        use.location,
-        f"{subject} has a value only on {holders}; on the others it is "
-        f"{'never assigned' if observation.unbound else 'None'}, so they fail here while their peers wait",
-        (Step("operation", use.location, "every rank uses it here"),),
+        code.locate(use),
+        f"{subject} has a value only on {wording.who(candidate.holders)}; on the others it is "
+        f"{'never assigned' if candidate.is_unbound else 'None'}, so they fail here while their peers wait",
+        (Step("operation", code.locate(use), "every rank uses it here"),),
         "broadcast the value, or put this use under the same rank test",
-        scope=use.function.qualname,
     )
+    return code.placed(finding, use, candidate.assumptions)

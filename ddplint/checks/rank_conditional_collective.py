@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from ddplint.analysis.observations import Observation
+from ddplint.analysis.matching.candidates import Candidate
+from ddplint.checks._code import Code
 from ddplint.checks._divergence import witness
 from ddplint.finding import Finding
 
 
-def check_observation(observation: Observation) -> Finding | None:
-    if not (seen := witness(observation, "guard")):
+def check(candidate: Candidate, code: Code) -> Finding | None:
+    if not (seen := witness(candidate, code, "guard")):
         return None
     return seen.finding(
         "DDP101",

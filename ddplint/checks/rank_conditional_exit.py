@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from ddplint.analysis.conditions import RANKS
-from ddplint.analysis.observations import Observation
+from ddplint.analysis.domain.topology import RANKS
+from ddplint.analysis.matching.candidates import Candidate
 from ddplint.checks import _wording as wording
+from ddplint.checks._code import Code
 from ddplint.checks._divergence import witness
 from ddplint.finding import Finding
 
 
-def check_observation(observation: Observation) -> Finding | None:
-    if not (seen := witness(observation, "exit")):
+def check(candidate: Candidate, code: Code) -> Finding | None:
+    if not (seen := witness(candidate, code, "exit")):
         return None
     staying = seen.divergence.ranks
     leaving = [rank for rank in RANKS if rank not in staying] if staying else []
     return seen.finding(
         "DDP102",
         f"{wording.who_does(leaving, 'leave', 'leaves')} here because of {seen.condition}, "
-        f"while the others go on to {seen.operation} {wording.where(seen.chain[0].site, seen.site)} and wait there",
+        f"while the others go on to {seen.operation} {seen.there} and wait there",
         "leave after the last collective, or broadcast the decision so that all ranks leave together",
     )

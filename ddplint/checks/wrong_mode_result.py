@@ -2,30 +2,32 @@
 
 from __future__ import annotations
 
-from ddplint.analysis.observations import ModeMisuse, Observation
-from ddplint.checks import _wording as wording
+from ddplint.analysis.domain.values import Site
+from ddplint.analysis.matching.candidates import Candidate, ModeMisuse
+from ddplint.checks._code import Code
 from ddplint.finding import Finding, Step
 
 
-def check_observation(observation: Observation) -> Finding | None:
-    if not isinstance(observation, ModeMisuse):
+def check(candidate: Candidate, code: Code) -> Finding | None:
+    if not isinstance(candidate, ModeMisuse):
         return None
-    use, result = observation.use, observation.result
-    shapes, training = result.shapes, result.mode.training
+    shapes, training, node = candidate.shapes, candidate.mode.training, code.syntax(candidate.use)
+    use = code.part(candidate.use, getattr(node, "value", getattr(node, "left", None)))
     mode, other = ("train", "eval") if training else ("eval", "train")
     actual, expected = (shapes.train, shapes.eval) if training else (shapes.eval, shapes.train)
-    return Finding(
+    test = Site(candidate.forward, shapes.test)
+    finding = Finding(
         "DDP203",
-        use.location,
-        f"`{result.forward.qualname}` returns {actual.describe()} in {mode} mode (set "
-        f"{wording.where(result.mode.site, use)}), but this {observation.action}, "
+        code.locate(use),
+        f"`{shapes.scope}` returns {actual.describe()} in {mode} mode (set "
+        f"{code.where(candidate.mode.site, use)}), but this {candidate.action}, "
         f"which suits {expected.describe()}, its result in {other} mode",
         (
-            Step("condition", result.mode.site.location, f"the model is in {mode} mode from here"),
-            Step("call", result.call.location, f"this returns {actual.describe()}"),
-            Step("related", result.forward.module.source.locate(shapes.test), "the mode decides the structure here"),
-            Step("operation", use.location, "this fails on it"),
+            Step("condition", code.locate(candidate.mode.site), f"the model is in {mode} mode from here"),
+            Step("call", code.locate(candidate.call), f"this returns {actual.describe()}"),
+            Step("related", code.locate(test), "the mode decides the structure here"),
+            Step("operation", code.locate(use), "this fails on it"),
         ),
         f"call `.{other}()` on every rank before this forward, or use the result of {mode} mode",
-        scope=use.function.qualname,
     )
+    return code.placed(finding, use)

@@ -1,89 +1,72 @@
-"""Keeps each file's result for as long as nothing that it read has changed."""
+"""Keeps each file's IR for as long as its content stays, and the project's report for as long as all files' does."""
 
 from __future__ import annotations
 
 import hashlib
 import os
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from functools import cache
-from itertools import count
 from typing import Any
 
 import ddplint
-from ddplint.engine.job import Job
-from ddplint.engine.results import Checked, FileResult, from_json, to_json
+from ddplint.engine.job import Job, Report
 from ddplint.engine.store import Store
-from ddplint.project.launch import Sharding
-from ddplint.project.layout import names_affected
-from ddplint.project.reads import Read
-from ddplint.project.texts import Texts
+from ddplint.finding import Finding, Fix, Lane, Location, Step, Symptom
+from ddplint.source.sources import Sources
 
-_GAP = Read("file", "")
-_NOTHING: dict[str, Any] = {"digests": {}, "sharding": [[], []], "reads": [], "units": {}}
+_KINDS = {kind.__name__: kind for kind in (Finding, Fix, Lane, Location, Step, Symptom)}
 
 
 class Cache:
-    def __init__(self, folder: str, job: Job, texts: Texts) -> None:
-        key = (ddplint.__version__, _code_stamp(), sys.version, job.catalog.digest, job.import_roots, job.strategy)
-        self._store = Store(folder, job.root, repr(key))
-        self._texts = texts
-        self._digests = {path: texts.digest(path) for path in (*job.files, *job.launch_files)}
-        self._old = self._store.load() or _NOTHING
-        self._changed: set[str] = {path for path, _ in self._digests.items() ^ self._old["digests"].items()}
-        self._reads = [Read(kind, what, tuple(found)) for kind, what, found in self._old["reads"]]
-        self._sharding = Sharding(*map(frozenset, self._old["sharding"]))
-        self._kept: dict[str, FileResult] = {}
-
-    def sharding(self) -> Sharding | None:
-        """How the project shards, unless any file has changed."""
-        return None if self._changed else self._sharding
-
-    def valid(self, sharding: Sharding) -> dict[str, FileResult]:
-        """The results that checking the files again would give."""
-        names = names_affected(self._old["digests"], self._digests)
-        if names is None or sharding.strategies != self._sharding.strategies:
-            return {}
-        self._changed |= sharding.apart ^ self._sharding.apart
-        stale = {number for number, read in enumerate(self._reads) if self._is_stale(read, names)}
-        for read in self._reads if self._changed else ():
-            if read.kind == "text":
-                self._texts.recall(read.what, read.found, self._changed)
-        self._kept = {
-            path: from_json(result)
-            for path, (result, numbers) in self._old["units"].items()
-            if path not in self._changed and stale.isdisjoint(numbers)
-        }
-        return self._kept
-
-    def save(self, sharding: Sharding, fresh: Mapping[str, Checked]) -> None:
-        if not fresh and not self._changed:
-            return
-        units = {path: self._old["units"][path] for path in self._kept}
-        # The kept reads keep their numbers, and new ones fill the gaps between them.
-        used = set[int]().union(*(numbers for _, numbers in units.values()))
-        numbers = {self._reads[number]: number for number in used}
-        free = (number for number in count() if number not in used)
-        for path, (result, reads) in fresh.items():
-            if not result.crashes:  # it may have been for want of memory
-                numbers.update(zip([read for read in reads if read not in numbers], free, strict=False))
-                units[path] = to_json(result), [numbers[read] for read in reads]
-        by_number = {number: read for read, number in numbers.items()}
-        listed = [by_number.get(number, _GAP) for number in range(max(by_number, default=-1) + 1)]
-        self._store.save(
-            {"digests": self._digests, "sharding": [*map(sorted, sharding)], "reads": listed, "units": units}
+    def __init__(self, folder: str, job: Job, sources: Sources) -> None:
+        code = (ddplint.__version__, _code_stamp(), sys.version)
+        self._digests = {path: _digest(path, sources) for path in (*job.files, *job.launch_files)}
+        self._lowered = Store(folder, job.root, repr(code), ".ir")
+        self._report = Store(
+            folder, job.root, repr((code, job.catalog.digest, job.import_roots, job.strategy, self._digests))
         )
 
-    def _is_stale(self, read: Read, names: Collection[str]) -> bool:
-        if read.kind == "file":
-            return read.what in self._changed
-        if read.kind == "name":
-            return read.what in names
-        if read.kind == "words":
-            path, _, pattern = read.what.partition("\0")
-            return path in self._changed and self._texts.words(path, pattern) != read.found
-        found = set(read.found)
-        return any(self._texts.matches(read.kind, read.what, path) != (path in found) for path in self._changed)
+    def report(self) -> Report | None:
+        kept = self._report.load()
+        return (
+            Report(list(map(_restored, kept[0])), kept[1], []) if kept and None not in self._digests.values() else None
+        )
+
+    def save_report(self, report: Report) -> None:
+        self._report.save((list(map(_plain, report.findings)), report.counts))
+
+    def lowered(self) -> dict[str, bytes]:
+        kept = self._lowered.load() or {}
+        return {path: data for path, (digest, data) in kept.items() if digest and self._digests.get(path) == digest}
+
+    def save_lowered(self, files: Mapping[str, bytes]) -> None:
+        self._lowered.save({path: (self._digests[path], data) for path, data in files.items()})
+
+
+def _digest(path: str, sources: Sources) -> str | None:
+    """None for a file that cannot be read, of which nothing is kept."""
+    source = sources.get(path)
+    if not source:
+        return None
+    content = source.text
+    if path.endswith(".ipynb"):  # the same code may be cut into other cells
+        content += repr([source.place(line, 1, line, 1) for line in range(1, len(source.lines) + 1)])
+    return hashlib.sha256(content.encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def _plain(value: object) -> object:
+    """A dataclass becomes a list that starts with its kind."""
+    if is_dataclass(value):
+        return [type(value).__name__, *(_plain(getattr(value, part.name)) for part in fields(value))]
+    return tuple(map(_plain, value)) if isinstance(value, tuple) else value
+
+
+def _restored(value: Any) -> Any:
+    if type(value) is list:
+        return _KINDS[value[0]](*map(_restored, value[1:]))
+    return tuple(map(_restored, value)) if type(value) is tuple else value
 
 
 @cache

@@ -48,4 +48,12 @@ class Outcome:
     rank_tests: int = 0
     collectives: int = 0
     wrapped_models: int = 0
-    cut_short: int = 0
+
+
+@dataclass(frozen=True)
+class Report:
+    """On the whole project, whichever files the user asked about."""
+
+    findings: list[Finding]
+    counts: dict[str, tuple[int, ...]]  # of each file's rank tests, collectives and wrapped models
+    crashes: list[Crash]

@@ -5,7 +5,11 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from types import FunctionType
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _RECURSION_LIMIT = 12_000
 _STACK_BYTES = 128 * 2**20
@@ -24,6 +28,19 @@ def start_deep(function: Callable[..., object], *arguments: object) -> threading
     finally:
         threading.stack_size(before)
     return thread
+
+
+def run_deep(function: Callable[[], T]) -> T:
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(function())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    start_deep(run).join()
+    return outcome.result()
 
 
 def _call(function: Callable[..., object], arguments: tuple[object, ...]) -> None:

@@ -1,9 +1,12 @@
-"""A project's file in the cache folder: a seal on the first line, then JSON. Whatever goes wrong, it reads as empty."""
+"""A project's file in the cache folder: a seal on the first line, then data for `marshal`.
+
+Whatever goes wrong, it reads as empty. The seal is checked first, since `marshal` trusts what it is given.
+"""
 
 from __future__ import annotations
 
 import hashlib
-import json
+import marshal
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -14,9 +17,9 @@ _MAX_BYTES = 500_000_000
 
 
 class Store:
-    def __init__(self, folder: str, root: str, key: str) -> None:
+    def __init__(self, folder: str, root: str, key: str, suffix: str = "") -> None:
         self._folder = Path(folder)
-        self._file = self._folder / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+        self._file = self._folder / (hashlib.sha256(os.fsencode(root)).hexdigest()[:16] + suffix)
         self._tag = self._folder / "CACHEDIR.TAG"
         self._root, self._key = root, key
 
@@ -24,11 +27,11 @@ class Store:
         with suppress(OSError):
             if self._file.is_file() and self._file.stat().st_size < _MAX_BYTES:
                 seal, _, body = self._file.read_bytes().partition(b"\n")
-                return json.loads(body) if seal == self._seal(body) else None
+                return marshal.loads(body) if seal == self._seal(body) else None
         return None
 
-    def save(self, document: object) -> None:
-        body = json.dumps(document, separators=(",", ":")).encode()
+    def save(self, document: Any) -> None:
+        body = marshal.dumps(document)
         draft = self._file.with_suffix(f".{os.urandom(8).hex()}")
         try:
             with suppress(OSError):

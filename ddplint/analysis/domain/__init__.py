@@ -1,0 +1,1 @@
+"""The values in which the analysis thinks."""

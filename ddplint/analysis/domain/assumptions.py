@@ -1,0 +1,42 @@
+"""What the analysis takes for granted where the code does not say. `policy.py` weighs each kind."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import NamedTuple
+
+
+class Assumed(Enum):
+    """Each text completes "assumes that ...", and `{}` stands for the subject."""
+
+    RANK = "`{}` is this process's rank, or a test of it"
+    TYPE = "`{}` is the framework's object of that name"
+    DATA = "`{}` holds this rank's own data"
+    EMPTY_BATCH = "a part of a batch can be empty, or of another length, on one rank"
+    BATCH_SHAPE = "batches differ in shape between ranks"
+    UNEVEN = "the items do not divide evenly among the ranks"
+    OVERRIDE = "the call reaches `{}`"
+    FIELD = "`{}` has run on this object before"
+    FIRST_CALL = "this is not behind a cache or a switch that `{}` has already set"
+    SHARDED = "this script runs sharded"
+    BUFFERS = "the model has buffers"
+    REBUILD = "the wrapper has not yet rebuilt its gradient buckets"
+    WRAPPED = "the model is not unwrapped on the way"
+    GROUP = "the group holds ranks on both sides of the test"
+    DATA_GROUP = "the group holds ranks with different data"
+    FILE = "the guarded code writes the file that is tested"
+    FAILURE = "the error can strike one rank alone"
+    UNANSWERED = "the other ranks' `{}` does not answer it"
+    PART = "the model runs as a whole, not only as a part of another"
+    TEST = "the test's data and groups differ between ranks"
+    COMMUNICATES = "the call communicates"
+
+    __hash__ = object.__hash__  # Enum's own is slow
+
+
+class Assumption(NamedTuple):
+    kind: Assumed
+    subject: str = ""
+
+    def __str__(self) -> str:
+        return self.kind.value.format(self.subject)

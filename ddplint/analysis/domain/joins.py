@@ -1,0 +1,166 @@
+"""Choices between values: joining, widening, and asking how a value varies."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+
+from ddplint.analysis.domain.assumptions import Assumption
+from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, Guards, any_of
+from ddplint.analysis.domain.topology import EVERY, RANKS
+from ddplint.analysis.domain.values import Choice, Const, Leaf, Unknown, Value
+from ddplint.analysis.domain.variance import UNIFORM, Cause, Variance, surer
+from ddplint.limits import MOST_OPTIONS
+
+THE_RANK = Cause("the rank", EVERY)
+
+
+def options(value: Value) -> tuple[tuple[Guard, Leaf], ...]:
+    return value.options if type(value) is Choice else ((TRUE, value),)  # type: ignore[return-value]
+
+
+def leaves(value: Value) -> list[Leaf]:
+    return [leaf for _, leaf in options(value)]
+
+
+def where(value: Value, holds: Callable[[Leaf], object]) -> Guard:
+    return any_of(guard for guard, leaf in options(value) if holds(leaf))
+
+
+def choice(parts: Iterable[tuple[Guard, Value]]) -> Value:
+    """The guards must exclude each other."""
+    merged: dict[tuple[type, Leaf], Guard] = {}
+    for outer, value in parts:
+        for inner, leaf in options(value) if outer is not FALSE else ():
+            if (guard := outer & inner) is not FALSE:
+                key = type(leaf), leaf
+                merged[key] = merged[key] | guard if key in merged else guard
+    if len(merged) < 2:
+        return next(iter(merged))[1] if merged else Unknown(0)
+    whole = Choice(tuple([(guard, leaf) for (_, leaf), guard in merged.items()]))
+    return widened(whole) if len(merged) > MOST_OPTIONS else whole
+
+
+def each(value: Value, function: Callable[[Leaf], Value]) -> Value:
+    if type(value) is Choice:
+        return choice([(guard, function(leaf)) for guard, leaf in value.options])
+    return function(value)  # type: ignore[arg-type]
+
+
+def boolean(guard: Guard) -> Value:
+    return choice(((guard, Const(True)), (~guard, Const(False))))
+
+
+def join(guard: Guard, chosen: Value, other: Value) -> Value:
+    """The value where two paths meet. What is unknown raises no finding, so it does not count as a difference."""
+    if guard is TRUE or guard is FALSE or (chosen == other and type(chosen) is type(other)):
+        return other if guard is FALSE else chosen
+    if not guard.varies:  # a setting that skips the reduction most likely stands for a job of one process
+        for one, rest in ((chosen, other), (other, chosen)):
+            if is_agreed(one) and cause_of(rest):
+                return one
+    elif guard.splits_ranks and is_opaque(chosen) and is_opaque(other):  # as when one rank sends what others receive
+        return Unknown(hash((chosen, other)))
+    return choice(((guard, chosen), (~guard, other)))
+
+
+def either(guards: Guards, key: Hashable, values: Iterable[Value]) -> Value:
+    """Any one of some values, the same one on all ranks."""
+    distinct = list(dict.fromkeys(values))
+    result = distinct[0] if distinct else Unknown(hash(key))
+    for number, value in enumerate(distinct[1:]):
+        chosen = guards.atom((key, number))
+        result = choice(((chosen, value), (~chosen, result)))
+    return result
+
+
+def is_agreed(value: Value) -> bool:
+    if type(value) is Choice:
+        return not cause_of(value) and any(guard.atoms("agreed") or is_agreed(leaf) for guard, leaf in value.options)
+    return type(value) is Unknown and value.kind == "agreed"
+
+
+def is_opaque(value: Value) -> bool:
+    """Whether nothing at all is known of it."""
+    return type(value) is Unknown and value.kind in ("input", "opaque") and value.variance is UNIFORM
+
+
+def splits_ranks(value: Value) -> bool:
+    return type(value) is Choice and any(guard.splits_ranks for guard, _ in value.options)
+
+
+def cause_of_guard(guard: Guard) -> Cause | None:
+    """Why ranks can disagree on a guard."""
+    if not guard.varies:
+        return None
+    found = THE_RANK if guard.splits_ranks else None
+    for atom in guard.atoms("divergent"):
+        found = surer(found, atom.cause)
+    return found.assuming(*guard.assumptions) if found else None
+
+
+def variance_of(value: Value, with_rank: bool = True) -> Variance:
+    if type(value) is Unknown:
+        return value.variance
+    found = UNIFORM
+    for guard, leaf in value.options if type(value) is Choice else ():
+        if guard.varies and (with_rank or not guard.splits_ranks):
+            found = found.join(Variance(cause_of_guard(guard)))
+        if type(leaf) is Unknown:
+            found = found.join(leaf.variance)
+    return found
+
+
+def cause_of(value: Value) -> Cause | None:
+    """Why its contents can differ between ranks."""
+    return variance_of(value).contents
+
+
+def on_rank(value: Value, rank: int) -> Value:
+    return choice([(guard.on_rank(rank), leaf) for guard, leaf in options(value)])
+
+
+def computed(key: Hashable, *operands: Value, name: str = "") -> Unknown:
+    """An unknown function of some values. It differs where their contents do, their ranks aside."""
+    cause, forward, kinds, is_rounded = None, None, set(), False
+    for operand in operands:
+        cause = surer(cause, variance_of(operand, with_rank=False).contents)
+        for _, leaf in options(operand):
+            if type(leaf) is Unknown:
+                forward, is_rounded = forward or leaf.forward, is_rounded or leaf.is_rounded
+                kinds.add(leaf.kind)
+    variance = Variance(cause) if cause else UNIFORM
+    identity = hash((key, operands))
+    return Unknown(
+        identity, "agreed" if "agreed" in kinds and not cause else "computed", variance, name, is_rounded, (), forward
+    )
+
+
+def widened(value: Value) -> Value:
+    """One unknown for all options, or one for each rank if the ranks differ."""
+    if type(value) is not Choice:
+        return value
+    if not splits_ranks(value):
+        return computed("widened", value)._replace(variance=variance_of(value))
+    space = value.options[0][0].space
+    assumptions = [one for guard, _ in value.options for one in guard.assumptions]
+    granted = Choice(tuple((guard.granting("assumed"), leaf) for guard, leaf in value.options))
+    result = choice([(space.each_rank[rank], widened(on_rank(granted, rank))) for rank in RANKS])
+    for assumption in assumptions:
+        result = assuming(space, result, assumption)
+    return result
+
+
+def assuming(guards: Guards, value: Value, assumption: Assumption) -> Value:
+    """A value that differs between ranks only if the assumption holds."""
+    if type(value) is Unknown and value.variance is not UNIFORM:
+        return value._replace(variance=Variance(*(cause and cause.assuming(assumption) for cause in value.variance)))
+    if type(value) is not Choice:
+        return value
+    holds = guards.assumed(assumption)
+    return Choice(
+        tuple(
+            (holds & guard | ~holds & guard.on_rank(0).granting("divergent") if guard.varies else guard, marked)
+            for guard, leaf in value.options
+            for marked in leaves(assuming(guards, leaf, assumption))
+        )
+    )

@@ -1,0 +1,143 @@
+"""The results of calls."""
+
+from __future__ import annotations
+
+from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, any_of
+from ddplint.analysis.domain.joins import cause_of, either, is_agreed, is_opaque, join, leaves
+from ddplint.analysis.domain.values import ASPECTS, COUNT, MODE, NONE, Arguments, Known, Made, Unknown, Value
+from ddplint.analysis.domain.variance import UNIFORM, Variance
+from ddplint.analysis.interpret import control
+from ddplint.analysis.interpret.dispatch import Target, enter, targets
+from ddplint.analysis.interpret.frames import Frame, Ref
+from ddplint.analysis.interpret.surroundings import At
+from ddplint.analysis.models import containers, data, library, ranks, wrappers
+from ddplint.catalog.entries import RANK_RESULTS
+from ddplint.ir.nodes import Id
+from ddplint.program.objects import INSTANCES
+from ddplint.program.places import EACH, Path
+
+
+def result(frame: Frame, position: Id, path: Path) -> Value:
+    found = [target for target in targets(frame, position) if not target.is_callback]
+    at = At(frame, position)
+    for target in found:
+        if target.model and (output := _output(at, target, path)) is not None:
+            return output
+    return any_target(at, [(target.guard, _result(at, target, path)) for target in found if not target.model], path)
+
+
+def any_target(at: Ref, results: list[tuple[Guard, Value]], path: Path) -> Value:
+    """Where no target is reached, the call is not made, so the last one's result will do."""
+    if not results:
+        return data.project(Unknown(at.identity), path)
+    value = results[-1][1]
+    for guard, other in results[:-1]:
+        value = join(guard.granting("assumed"), other, value)
+    return value
+
+
+def _output(at: At, target: Target, path: Path) -> Value | None:
+    """What a data-parallel model trains on is this rank's batch."""
+    assert target.model
+    if path[-1:] and path[-1] in (*ASPECTS, MODE):
+        return None
+    if not any(at.program.catalog.types[one.name].forward for _, one in wrappers.wrappers_of(at, target.model)):
+        return None
+    given = [data.contents(one) for one in target.arguments.all()]
+    if given and all(map(is_agreed, given)):
+        return data.agreed(at.identity, path)
+    if at.is_muted("gradients"):  # all ranks may be sampling from one prompt
+        cause = next(filter(None, map(cause_of, given)), None)
+        return data.project(data.own(at.identity, cause) if cause else Unknown(at.identity), path)
+    forward = Made("forward", at.identity, origin=at, arguments=target.arguments, receiver=target.model)
+    return data.project(data.own(at.identity)._replace(forward=forward), path)
+
+
+def _result(at: At, target: Target, path: Path) -> Value:
+    inner = target.frame
+    if target.cls and target.receiver:
+        is_set_up = path and inner and inner.scope.has_receiver
+        return inner.value(0, path, inner.summary.end) if inner and is_set_up else target.receiver.get(*path)
+    if not inner:
+        return library.result(at.call(target), path)
+    value = returned(inner, path)
+    for branch in inner.entry:
+        value = join(branch.guard, value, data.project(NONE, path))
+    stand_in = at.program.catalog.function_stand_ins.get(target.name) or (
+        at.program.catalog.attribute_stand_ins.get(target.name) if inner.scope.is_property else None
+    )
+    if stand_in in RANK_RESULTS and is_opaque(value) and _is_about_processes(inner):
+        return ranks.guessed(at, str(stand_in), target.name, target.name, path)
+    return value
+
+
+def _is_about_processes(getter: Frame) -> bool:
+    """Whether a function that is named like a rank takes no group, and has a sibling for the world's size."""
+    scope, catalog = getter.scope, getter.program.catalog
+    names = (scope.parent or scope).body.bindings
+    sizes = (
+        name
+        for table in (catalog.attribute_stand_ins, catalog.function_stand_ins)
+        for name, result in table.items()
+        if result == "world-size"
+    )
+    given = len(getter.arguments.all()) - scope.has_receiver if getter.arguments else 0
+    return not given and any(name in names for name in sizes)
+
+
+def returned(frame: Frame, path: Path) -> Value:
+    scope, results = frame.scope, frame.scope.results
+    if scope.kind == "generator":
+        if path == (COUNT,):
+            cause = control.yields_unevenly(frame)
+            return Unknown(hash((frame.identity, COUNT)), "computed", Variance(cause) if cause else UNIFORM)
+        if not data.asks_for_items(path):
+            return data.project(containers.ITERATOR, path)
+        live = ((at, value) for at, value in results if control.reach(frame, at) is not FALSE)
+        return either(frame.guards, frame.identity, [frame.value(value, path[1:], at) for at, value in live])
+    parts, end = [], frame.summary.end
+    for position, value in results:
+        # Earlier returns are tried first, so only the regions around this one matter.
+        regions = [one for one in frame.summary.controls(position) if one.kind != "return" and one.kind != "try"]
+        guard = TRUE
+        for region in regions:
+            guard &= control.passes(frame, region, position) if guard is not FALSE else FALSE
+        caught = any_of(
+            control.test(frame, one.test, end) for one in frame.summary.around(position) if one.kind == "try"
+        )
+        guard &= ~caught
+        if guard is not FALSE:
+            parts.append((guard, frame.value(value, path, position)))
+        if guard is TRUE:
+            break
+    if not parts:
+        return data.project(Unknown(frame.identity), path)
+    found = parts[-1][1]
+    for guard, earlier in reversed(parts[:-1]):
+        found = join(guard, earlier, found)
+    return found
+
+
+def iterated(instance: Ref, path: Path) -> Value | None:
+    """The items of an object of the project's, or their number, by its own methods."""
+    frame = instance.frame
+    classes = [leaf.scope for leaf in leaves(instance.get()) if type(leaf) is Made and leaf.kind == "instance"]
+    if not classes and is_opaque(instance.get()):
+        objects = frame.program.points_to.of(frame.scope, instance.position)
+        classes = sorted(one.scope for one in objects if one.scope and one.kind in INSTANCES)
+    wanted = ("__next__", "__iter__", "__len__") if path == (COUNT,) else ("__next__", "__iter__", "__getitem__")
+    for name in wanted if path[0] in (COUNT, EACH) else wanted[2:]:
+        members = (frame.program.hierarchy.member(cls, name) for cls in classes if cls)
+        for method in dict.fromkeys(one.scope for one in members if one and one.kind == "function"):
+            index = (Known(Unknown(instance.identity, "computed")),) * (name == "__getitem__")
+            inner = method and enter(frame, instance.position, method, Arguments((instance, *index)))
+            if not inner:
+                continue
+            if name == "__next__" and path == (COUNT,):
+                cause = control.yields_unevenly(inner)
+                found: Value = Unknown(inner.identity, "computed", Variance(cause) if cause else UNIFORM)
+            else:
+                found = returned(inner, path if name == "__iter__" else path[1:])
+            if path != (COUNT,) or name == "__len__" or cause_of(found):
+                return found
+    return None

@@ -1,0 +1,229 @@
+"""Where a node runs: the guards of its regions and of the exits before it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
+from ddplint.analysis.domain.events import Branch
+from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of, any_of
+from ddplint.analysis.domain.joins import cause_of, cause_of_guard
+from ddplint.analysis.domain.summary import Control
+from ddplint.analysis.domain.topology import EVERY
+from ddplint.analysis.domain.values import COUNT, Site
+from ddplint.analysis.domain.variance import Cause
+from ddplint.analysis.interpret.dispatch import targets
+from ddplint.analysis.interpret.frames import Frame, Ref
+from ddplint.analysis.models import data, guesses
+from ddplint.ir import nodes as ir
+from ddplint.ir.nodes import Id
+from ddplint.program.scopes import last_name
+
+_FAILURE = Cause("an exception on one rank", EVERY, (Assumption(Assumed.FAILURE),), is_exception=True)
+_EXHAUSTED = "StopIteration"
+
+
+def reach(frame: Frame, position: Id, later: Id | None = None) -> Guard:
+    """Where a node runs, given that the frame does or that control gets to a later node."""
+    summary = frame.summary
+    controls = summary.controls(position) if later is None else summary.relative(position, later)
+    result = TRUE
+    for control in controls:
+        if (result := result & passes(frame, control, position)) is FALSE:
+            break
+    return result
+
+
+def passes(frame: Frame, control: Control, position: Id) -> Guard:
+    """Where one control lets a node run."""
+    if control.is_exit:
+        return ~taken(frame, control.test, position)
+    if control.kind == "try":
+        failing = _failing(frame, control.test)
+        return TRUE if failing is None or position < failing[0] else ~failing[1]
+    outcome = test(frame, control.test, frame.summary.tested_at(control.test, control.start))
+    return outcome if control.outcome else ~outcome
+
+
+def taken(frame: Frame, leaving: Id, later: Id) -> Guard:
+    controls = tuple(frame.summary.relative(leaving, later))
+    return frame.remembered((leaving, controls), lambda: reach(frame, leaving, later))
+
+
+def test(frame: Frame, position: Id, at: Id) -> Guard:
+    known = frame.memo.get(("test", position, at))
+    if known is None:
+        node = frame.nodes[position]
+        if node[0] == "more":
+            known = _goes_on(frame, position, node)
+        elif node[0] == "caught":
+            failing = _failing(frame, position)
+            known = failing[1] if failing else frame.guards.atom((frame.identity, position))
+        elif node[0] == "exit":
+            known = taken(frame, position, at)
+        else:
+            known = frame.truth(position, at)
+        frame.memo["test", position, at] = known
+    return known  # type: ignore[return-value]
+
+
+def _goes_on(frame: Frame, position: Id, loop: ir.More) -> Guard:
+    """A loop is taken to run, unless the ranks can disagree on that."""
+    if loop[2]:
+        holds = frame.truth(loop[1], max(loop[1], position) + 1)
+        return holds if holds.varies or holds is FALSE else TRUE
+    cause = cause_of(frame.value(loop[1], (COUNT,), position))
+    breaks = (one.test for one in frame.summary.exits if one.kind == "break" and one.end == loop[4])
+    if not cause or any(_is_agreed_on(frame, one, position) for one in breaks):  # as at the shortest rank's length
+        return TRUE
+    return frame.guards.atom((frame.identity, position), cause=cause)
+
+
+def _is_agreed_on(frame: Frame, leaving: Id, loop: Id) -> bool:
+    tests = (one for one in frame.summary.around(leaving) if one.kind == "if" and one.start > loop)
+    frame.memo["test", loop, loop + 1] = TRUE  # the test may depend on what the loop counts
+    return any(passes(frame, one, leaving).atoms("agreed") for one in tests)
+
+
+def _failing(frame: Frame, position: Id) -> tuple[Id, Guard] | None:
+    """From where on a block can fail on one rank alone, and the atom for that. Other exceptions hit all ranks."""
+    key = ("failing", position)
+    if key not in frame.memo:
+        frame.memo[key] = None  # the block's values may depend on an earlier pass through it
+        node = frame.nodes[position]
+        found = _lone_failure(frame, node) if node[0] == "caught" else None
+        frame.memo[key] = found and (found[0], frame.guards.atom((frame.identity, position), cause=found[1]))
+    return frame.memo[key]  # type: ignore[return-value]
+
+
+def _lone_failure(frame: Frame, handler: ir.Caught) -> tuple[Id, Cause] | None:
+    names = [last_name(frame.nodes, kind) for kind in handler[1]]
+    calls = [(at, node) for at in range(handler[2], handler[3]) if (node := frame.nodes[at])[0] == "call"]
+    for position, call in calls if _EXHAUSTED in names else ():
+        if frame.nodes[call[1]] == ("global", "next") and call[2]:
+            if cause := cause_of(frame.value(call[2][0], (COUNT,), position)):
+                return position, cause._replace(is_exception=True)
+    verdict = guesses.strikes_alone(names)
+    if verdict is not None:
+        return (handler[2], _FAILURE._replace(assumptions=())) if verdict else None
+    for position, call in calls:
+        if _works_on_own(frame, position, call, handler[2]):
+            return position, _FAILURE
+    return None
+
+
+def _works_on_own(frame: Frame, position: Id, call: ir.Call, start: Id) -> bool:
+    """Whether a call handles this rank's data, or only some ranks make it. A collective fails on all or none."""
+    if any(
+        entry.collective or entry.returns != "uniform" for entry in frame.program.graph.entries(frame.scope, position)
+    ):
+        return False
+    inner = (one for one in frame.summary.around(position) if one.kind == "if" and one.start >= start)
+    if any(passes(frame, one, position).splits_ranks for one in inner):
+        return True
+    given = (data.contents(Ref(frame, one, position)) for one in (*call[2], *call[4]))
+    return any((cause := cause_of(value)) and cause.origin == data.OWN_DATA.origin for value in given)
+
+
+def branches(frame: Frame, position: Id, controls: Iterable[Control] | None = None) -> list[Branch] | None:
+    """The controls that can keep a node from running. None if it never runs."""
+    found = []
+    for control in frame.summary.controls(position) if controls is None else controls:
+        guard = passes(frame, control, position)
+        if guard is FALSE:
+            return None
+        if guard is not TRUE and not (control.kind == "continue" and _is_retry(frame, control)):
+            found.append(_branch(frame, control, guard))
+    return found
+
+
+def _branch(frame: Frame, control: Control, guard: Guard) -> Branch:
+    summary, site = frame.summary, Site(frame.scope, control.span)
+    loops = sum(
+        one.kind == "loop" and one is not control
+        for one in summary.around(control.test if control.is_exit else control.start)
+    )
+    identity = (frame.identity, control.test, control.span)
+    if not control.is_exit:
+        kind = {"try": "handler", "loop": "loop"}.get(control.kind, "guard")
+        return Branch(kind, guard, site, site, identity, frame.depth, loops)  # type: ignore[arg-type]
+    around = [one for one in summary.around(control.test) if one.kind in ("if", "handler", "loop")]
+    deciding = [
+        one for one in around if guard.varies and passes(frame, one, control.test).varies and one.kind != "loop"
+    ]
+    shown = Site(frame.scope, (deciding or around[-1:] or [control])[-1].span)
+    return Branch(control.kind, guard, site, shown, identity, frame.depth, loops)  # type: ignore[arg-type]
+
+
+def _is_retry(frame: Frame, skip: Control) -> bool:
+    """Whether a `continue` brings a rank round to the same place, having missed nothing."""
+    leaving, summary = frame.nodes[skip.test], frame.summary
+    loop = frame.nodes[leaving[3]] if leaving[0] == "exit" else leaving
+    if loop[0] != "more" or not loop[2]:
+        return False
+    sites = frame.program.communicating.get(frame.scope, ())
+    if any(loop[3] < at < skip.test and summary.flows(at, skip.test) for at in sites):
+        return False
+    if any(loop[3] < one.test < skip.test and one.kind in ("break", "return") for one in summary.exits):
+        return False
+    tests = [
+        loop[1],
+        *(
+            one.test
+            for left in summary.exits
+            if loop[3] < left.test < loop[4] and left.kind == "break"
+            for one in summary.around(left.test)
+            if one.start > loop[3]
+        ),
+    ]
+    counted = {at for one in tests for at in summary.slice(one) if frame.nodes[at][0] == "carried" and at > loop[3]}
+    changes = (user for at in counted for user in frame.scope.users.get(at, ()) if loop[1] < user < skip.test)
+    is_counted = any(frame.nodes[user][:2] in (("operation", "Add"), ("operation", "Sub")) for user in changes)
+    return not is_counted and not any(frame.nodes[at][0] == "call" and at > loop[3] for at in summary.slice(loop[1]))
+
+
+def raising(frame: Frame) -> Guard:
+    """Where the function itself raises an error that nothing in it catches."""
+    summary = frame.summary
+    loose = (one.test for one in summary.exits if one.kind == "raise")
+    arms = (at for at in loose if summary.around(at) and all(one.kind in ("if", "with") for one in summary.around(at)))
+    return frame.remembered("raising", lambda: any_of(reach(frame, at) for at in arms))
+
+
+def yields_unevenly(frame: Frame) -> Cause | None:
+    """Why a generator, or an iterator's `__next__`, may give ranks different numbers of items."""
+    summary = frame.summary
+    stops = [one.test for one in summary.exits if one.kind == "raise"] if frame.scope.kind != "generator" else []
+    for position in stops or [at for at, _ in frame.scope.results if frame.scope.kind == "generator"]:
+        loops = [frame.nodes[one.test] for one in summary.around(position) if one.kind == "loop"]
+        if any(loop[0] == "more" and loop[2] and frame.nodes[loop[1]][0] == "const" for loop in loops[:1]):
+            if not any(
+                one.kind in ("return", "break") and passes(frame, one, summary.end).varies for one in summary.exits
+            ):
+                continue
+        later = (one for one in summary.exits if one.kind in ("return", "break") and loops and one.test > position)
+        guard = reach(frame, position) & all_of(~taken(frame, one.test, position) for one in later)
+        if cause := dealt(frame, guard, [loop[1] for loop in loops if loop[0] == "more" and not loop[2]], position):
+            return cause
+    return None
+
+
+def dealt(frame: Frame, guard: Guard, iterables: Iterable[Id], at: Id) -> Cause | None:
+    """Why a filter on some iterables' items keeps different numbers of them."""
+    cause = cause_of_guard(guard)
+    if cause and guard.splits_ranks and len(guard.ranks) > 1 and not guard.atoms("divergent"):
+        counts = (frame.value(one, (COUNT,), at) for one in iterables)
+        return (
+            None
+            if any(getattr(count, "is_rounded", False) for count in counts)
+            else data.SHARE.assuming(*cause.assumptions)
+        )
+    return cause
+
+
+def calls_before(frame: Frame, position: Id) -> list[Id]:
+    return [at for at in reversed(frame.scope.body.statements) if at < position and frame.summary.flows(at, position)]
+
+
+def frames_of(frame: Frame, position: Id) -> list[Frame]:
+    return [target.frame for target in targets(frame, position) if target.frame]

@@ -1,0 +1,384 @@
+"""Evaluates a node: one handler for each kind."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
+from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of
+from ddplint.analysis.domain.joins import (
+    assuming,
+    boolean,
+    cause_of,
+    computed,
+    each,
+    either,
+    is_opaque,
+    join,
+    leaves,
+    splits_ranks,
+    variance_of,
+)
+from ddplint.analysis.domain.values import (
+    ASPECTS,
+    COUNT,
+    KEYS,
+    MISSING,
+    MODE,
+    NONE,
+    Arguments,
+    Const,
+    Container,
+    Leaf,
+    Made,
+    Named,
+    Unknown,
+    Value,
+)
+from ddplint.analysis.domain.variance import Variance
+from ddplint.analysis.interpret import calls, control, inputs, memory
+from ddplint.analysis.interpret.dispatch import function_value, targets
+from ddplint.analysis.interpret.frames import Frame, Ref
+from ddplint.analysis.interpret.surroundings import At
+from ddplint.analysis.models import containers, data, library, operators, ranks, wrappers
+from ddplint.analysis.models.context import NO_ENTRY, Call
+from ddplint.catalog import entries
+from ddplint.ir import nodes as ir
+from ddplint.ir.nodes import NOTHING, Id
+from ddplint.limits import LONGEST_PATH, MOST_OPTIONS, LimitReached
+from ddplint.program.library import ANY_VALUE
+from ddplint.program.objects import Object
+from ddplint.program.places import EACH, Path, is_item
+from ddplint.program.scopes import last_name
+
+_COMPARISONS = ("Eq", "NotEq", "Lt", "LtE", "Gt", "GtE", "Is", "IsNot")
+_ENVIRONMENT = Object("external", name="os.environ")
+
+
+def evaluate(frame: Frame, position: Id, path: Path, at: Id) -> Value:
+    node = frame.nodes[position]
+    if node[0] == "const":
+        return data.project(Const(node[1]), path) if path else Const(node[1])
+    history = memory.changes(frame, position, path) if at > position or node[0] == "global" else ()
+    key = (position, path, at) if history or node[0] == "global" else (position, path)
+    known = frame.memo.get(key)
+    if known is None:
+        interpreter = frame.interpreter
+        interpreter.steps_left -= 1
+        if interpreter.steps_left < 0:
+            raise LimitReached("it takes too many steps")
+        if len(path) > LONGEST_PATH:
+            known = data.project(Unknown(hash((frame.identity, position))), path)
+        elif history:
+            known = memory.current(frame, position, path, at, history, lambda: _made(frame, position, path, at))
+        else:
+            known = _made(frame, position, path, at)
+        frame.memo[key] = known
+    return known  # type: ignore[return-value]
+
+
+def _made(frame: Frame, position: Id, path: Path, at: Id) -> Value:
+    node = frame.nodes[position]
+    if node[0] == "global":
+        return _global(frame, position, node, path, at)
+    if path and node[0] in ("call", "parameter", "attribute") and (path[0] == COUNT or is_item(path[0])):
+        if (found := calls.iterated(Ref(frame, position, position), path)) is not None:
+            return found
+    return _HANDLERS.get(node[0], _unknown)(frame, position, node, path)
+
+
+def _unknown(frame: Frame, position: Id, node: ir.Node, path: Path) -> Value:
+    return data.project(Unknown(hash((frame.identity, position))), path)
+
+
+def _definition(frame: Frame, position: Id, one: Object, path: Path, at: Id) -> Value:
+    catalog = frame.program.catalog
+    if one.kind == "variable" and one.scope:
+        return inputs.variable(frame, at, one.scope, one.name, path)
+    if one.kind == "function" and one.scope:
+        return data.project(function_value(Ref(frame, position, position), one.scope), path)
+    if one.kind == "class":
+        return data.project(Made("class", hash(one.scope), one.scope), path)
+    if constant := catalog.constants.get(one.name):
+        return ranks.plain(frame, constant.returns, one.name, path)
+    return data.project(Named(one.name), path)
+
+
+def _global(frame: Frame, position: Id, node: ir.Node, path: Path, at: Id) -> Value:
+    found = frame.program.names.static(frame.scope, position)
+    if not found:
+        return data.project(Unknown(hash(node), "input", name=last_name(frame.nodes, position)), path)
+    return _definition(frame, position, found[0], path, at)
+
+
+def _attribute(frame: Frame, position: Id, node: ir.Attribute, path: Path) -> Value:
+    program, scope, name = frame.program, frame.scope, node[2]
+    if static := program.names.static(scope, position):
+        return _definition(frame, position, static[0], path, position)
+    owner = Ref(frame, node[1], position)
+    for member in program.graph.callees(scope, position):
+        if member.kind == "property":
+            return calls.result(frame, position, path)
+        if (entry := program.graph.value_of(member)) and not entry.control_flag:
+            value = _listed(At(frame, position), entry, owner, name, path)
+            return assuming(frame.guards, value, Assumption(Assumed.TYPE, member.guess)) if member.guess else value
+    if name in program.catalog.unwrapping and path[-1:] and path[-1] in (*ASPECTS, MODE):
+        if any(type(leaf) is Made for leaf in leaves(owner.get(wrappers.WRAPPER))) or not program.fields.is_assigned(
+            name
+        ):
+            return wrappers.unwrapped(At(frame, position), owner, path)
+    if not path and (found := _member(frame, position, owner, name)) is not None:
+        return found
+    if ((entry := program.catalog.attributes.get(ANY_VALUE, name)) and not program.fields.is_assigned(name)) or (
+        entry and variance_of(owner.get()).contents
+    ):
+        return _listed(At(frame, position), entry, owner, name, path)
+    value = owner.get(name, *path)
+    if value == MISSING or (is_opaque(value) and frame.nodes[node[1]][0] != "parameter"):
+        value = inputs.field_of(
+            frame,
+            node[1],
+            (name, *path),
+            data.project(Unknown(hash(owner.get()), "input"), (name, *path)) if value == MISSING else value,
+        )
+    stand_in = program.catalog.stand_in_of(_label(frame, node[1]), name)
+    if stand_in and (is_opaque(value) if not path else is_opaque(owner.get(name))):
+        text = f"{_label(frame, node[1])}.{name}".lstrip(".")
+        return ranks.guessed(frame, stand_in, text, (owner.get(), name), path)
+    return value
+
+
+def _label(frame: Frame, position: Id) -> str:
+    return last_name(frame.nodes, position) or frame.scope.body.labels.get(position, "")
+
+
+def _member(frame: Frame, position: Id, owner: Ref, name: str) -> Value | None:
+    """A bound method, or what a class itself holds."""
+    program = frame.program
+    for one in sorted(program.points_to.of(frame.scope, position), key=Object.order):
+        if one.kind in ("method", "function") and one.scope and one.scope.owner and one.scope.name == name:
+            return function_value(Ref(frame, position, position), one.scope, owner if one.kind == "method" else None)
+    classes = [one.scope for one in program.names.static(frame.scope, owner.position) if one.kind == "class"]
+    for cls in filter(None, classes):
+        member = program.hierarchy.member(cls, name)
+        if any(isinstance(base, str) and base.startswith("enum.") for base in program.hierarchy.order(cls)):
+            return Named(f"{cls.name}.{name}")
+        if member and not program.fields.outside_stores(name) and not program.fields.writers(cls, name, True, False):
+            return _definition(frame, position, member, (), position)
+    return None
+
+
+def _listed(at: At, entry: entries.Value, owner: Ref, name: str, path: Path) -> Value:
+    if entry.returns == "size":
+        return library.size(owner, path)
+    if entry.returns in ("same", "unwrapped"):
+        return owner.get(*path) if entry.returns == "same" else wrappers.unwrapped(at, owner, path)
+    if entry.returns == "uniform":
+        return data.project(Unknown(hash((library.identity(owner), name)), "input", name=name), path)
+    return ranks.plain(at, entry.returns, (library.identity(owner), name), path, entry.axis or name)
+
+
+def _item(frame: Frame, position: Id, node: ir.Item, path: Path) -> Value:
+    whole, index = Ref(frame, node[1], position), Ref(frame, node[2], position)
+    if _ENVIRONMENT in frame.program.names.static(frame.scope, node[1]):
+        return data.project(library.environment(Call(At(frame, position), "", NO_ENTRY, Arguments()), index), path)
+
+    def at(key: Leaf) -> Value:
+        if type(key) is Const:
+            return containers.present(whole.get((key.value,), *path), lambda: _unknown(frame, position, node, path))
+        if type(key) is Unknown and key.variance.contents and type(whole.get()) is not Container:
+            is_mask = key.variance.contents.origin == data.OWN_DATA.origin
+            return data.project((data.filtered if is_mask else computed)("index", whole.get(), key), path)
+        found = containers.present(whole.get(EACH, *path), lambda: _unknown(frame, position, node, path))
+        return found._replace(identity=hash((found.identity, key))) if type(found) is Unknown and not path else found
+
+    key = index.get()
+    if type(key) is Container:  # several dimensions
+        return data.project(data.sized_like(computed("index", whole.get(), data.contents(index)), whole.get()), path)
+    if splits_ranks(key) and is_opaque(value := whole.get(EACH, *path)):
+        return value  # whatever is looked up by rank is unknown
+    return each(key, at)
+
+
+def _slice(frame: Frame, position: Id, node: ir.Slice, path: Path) -> Value:
+    whole = Ref(frame, node[1], position)
+    lower, upper, step = (
+        None if at == NOTHING or (value := frame.value(at, (), position)) == NONE else value for at in node[2:5]
+    )
+    if path == (COUNT,):
+        return containers.slice_count(At(frame, position), whole, lower, upper, step)
+    found = whole.get(EACH, *path[1:]) if data.asks_for_items(path) else whole.get(*path)
+    if (
+        type(found) is Unknown
+        and lower is not None
+        and (cause := cause_of(lower))
+        and path[-1:] not in [(one,) for one in (*ASPECTS, MODE, COUNT)]
+        and path
+    ):
+        own = data.OWN_DATA.assuming(*cause.assumptions)
+        return found._replace(variance=found.variance.join(Variance(own))) if len(path) == 1 else found
+    return found._replace(identity=hash((found.identity, lower, upper, step))) if type(found) is Unknown else found
+
+
+def _each(frame: Frame, position: Id, node: ir.Each, path: Path) -> Value:
+    whole = Ref(frame, node[1], position)
+    found = whole.get(KEYS if containers.is_a(whole, "dict") else EACH, *path)
+    return containers.present(
+        found, lambda: next((leaf for leaf in leaves(found) if leaf != MISSING), _unknown(frame, position, node, path))
+    )
+
+
+def _unpack(frame: Frame, position: Id, node: ir.Unpack, path: Path) -> Value:
+    return frame.value(node[1], ((node[2],), *path), position)
+
+
+def _operation(frame: Frame, position: Id, node: ir.Operation, path: Path) -> Value:
+    name, parts = node[1], [Ref(frame, one, position) for one in node[2]]
+    if name == "Not":
+        return data.project(operators.negated(frame, parts[0]), path)
+    if name in ("In", "NotIn"):
+        holds = (
+            _is_set(frame, parts[0]) if _ENVIRONMENT in frame.program.names.static(frame.scope, node[2][1]) else None
+        )
+        holds = holds or operators.contains(frame, parts[0], parts[1])
+        return data.project(boolean(holds if name == "In" else ~holds), path)
+    if (
+        len(parts) == 2
+        and name in ("Add", "Mult", "BitOr")
+        and any(containers.is_a(one, "list", "tuple", "dict") for one in parts)
+    ):
+        return _combined(frame, position, name, parts, path)
+    if path[-1:] and path[-1] in (*ASPECTS, MODE):
+        return _unknown(frame, position, node, path)
+    values = [one.get() for one in parts]
+    is_tensor = any(type(value) is Unknown and (value.variance.count or value.variance.size) for value in values)
+    if name in _COMPARISONS:
+        if not (is_tensor or _is_mask(frame, position)) or name.startswith("Is"):
+            return data.project(boolean(operators.compare(frame, name, *values)), path)
+        return data.project(data.sized_like(computed(name, *values), *values), path)
+    if len(values) == 2 and name not in ("format", "other"):
+        value = operators.arithmetic(frame, name, *values)
+        return data.project(data.sized_like(value, *values) if type(value) is Unknown else value, path)
+    if name == "USub":
+        return data.project(operators.arithmetic(frame, "Sub", Const(0), values[0]), path)
+    if name == "format":  # a name that holds the time or the rank says nothing of what is under it
+        return data.project(Unknown(hash(tuple(values)), "computed"), path)
+    return data.project(data.sized_like(computed(name, *values), *values), path)
+
+
+def _is_mask(frame: Frame, position: Id) -> bool:
+    """Whether a comparison is used as a tensor, not as a test."""
+    return any(frame.nodes[user][0] in ("attribute", "item") for user in frame.scope.users.get(position, ()))
+
+
+def _is_set(frame: Frame, name: Ref) -> Guard | None:
+    value = name.get()
+    variable = frame.program.catalog.variables.get(str(value.value)) if type(value) is Const else None
+    return TRUE if variable and variable.returns != "uniform" else None
+
+
+def _combined(frame: Frame, position: Id, name: str, parts: list[Ref], path: Path) -> Value:
+    held = [one for one in parts if name != "Mult" or containers.is_a(one, "list", "tuple")]
+    if path == (COUNT,):
+        sizes = [one.get(COUNT) if one in held else one.get() for one in parts]
+        return operators.arithmetic(frame, "Mult" if name == "Mult" else "Add", *sizes)
+    if not data.asks_for_items(path):
+        return data.project(next(leaf for one in held for leaf in leaves(one.get()) if type(leaf) is Container), path)
+    items = [one.get(path[0] if name == "BitOr" else EACH, *path[1:]) for one in held]
+    return either(frame.guards, (frame.identity, position), [one for one in items if one != MISSING] or [MISSING])
+
+
+def _phi(frame: Frame, position: Id, node: ir.Phi, path: Path) -> Value:
+    guard = control.test(
+        frame,
+        node[1],
+        frame.summary.tested_at(node[1], position) if frame.nodes[node[1]][0] not in ("exit", "more") else position,
+    )
+    if guard is TRUE or guard is FALSE:
+        return frame.value(node[2] if guard is TRUE else node[3], path, position)
+    return join(guard, frame.value(node[2], path, position), frame.value(node[3], path, position))
+
+
+def _carried(frame: Frame, position: Id, node: ir.Carried, path: Path) -> Value:
+    loop = frame.nodes[node[3]]
+    end = loop[4] if loop[0] == "more" else position
+    return memory.carried(
+        frame, (position, path), lambda: frame.value(node[1], path, node[3]), lambda: frame.value(node[2], path, end)
+    )
+
+
+def _sequence(frame: Frame, position: Id, node: ir.Sequence, path: Path) -> Value:
+    items = node[2]
+    stars = [inner[1] for at in items if (inner := frame.nodes[at])[0] == "star"]
+    if path == (COUNT,):
+        count: Value = Const(len(items) - len(stars))
+        for star in stars:
+            count = operators.arithmetic(frame, "Add", count, frame.value(star, path, position))
+        return count
+    if not data.asks_for_items(path):
+        return data.project(Container(node[1]), path)  # type: ignore[arg-type]
+    index = path[0][0]
+    if type(path[0]) is tuple and type(index) is int and not stars:
+        return frame.value(items[index], path[1:], position) if -len(items) <= index < len(items) else MISSING
+    values = [frame.value(at, path[1:], position) for at in items[:MOST_OPTIONS]]
+    return either(frame.guards, (frame.identity, position), values or [MISSING])
+
+
+def _dict(frame: Frame, position: Id, node: ir.Dict, path: Path) -> Value:
+    pairs = list(zip(node[1], node[2], strict=True))
+    if path == (COUNT,):
+        count: Value = Const(sum(key != NOTHING for key in node[1]))
+        for value in (value for key, value in pairs if key == NOTHING):
+            count = operators.arithmetic(frame, "Add", count, frame.value(value, path, position))
+        return count
+    if not path or not (is_item(path[0]) or path[0] == KEYS):
+        return data.project(Container("dict"), path)
+    if type(path[0]) is tuple:
+        for key, value in reversed(pairs):
+            if key == NOTHING and frame.value(value, path[:1], position) != MISSING:
+                return frame.value(value, path, position)
+            if key != NOTHING and frame.nodes[key] == ("const", path[0][0]):
+                return frame.value(value, path[1:], position)
+        pairs = [(key, value) for key, value in pairs if key != NOTHING and frame.nodes[key][0] != "const"]
+    parts = (
+        (value, path) if key == NOTHING else (key if path[0] == KEYS else value, path[1:])
+        for key, value in pairs[:MOST_OPTIONS]
+    )
+    return either(
+        frame.guards, (frame.identity, position), [frame.value(*part, position) for part in parts] or [MISSING]
+    )
+
+
+def _comprehension(frame: Frame, position: Id, node: ir.Comprehension, path: Path) -> Value:
+    if path == (COUNT,):
+        counts = [frame.value(one, path, position) for one in node[4]]
+        kept = all_of(control.test(frame, one, position) for one in node[5])
+        if cause := control.dealt(frame, kept, node[4], position):
+            return Unknown(hash((frame.identity, position)), "computed", Variance(cause))
+        return counts[0] if len(counts) == 1 and not node[5] else computed((frame.identity, position), *counts)
+    if path and path[0] == KEYS and node[2] != NOTHING:
+        return frame.value(node[2], path[1:], position)
+    if data.asks_for_items(path):
+        return frame.value(node[3], path[1:], position)
+    return data.project(Container(node[1]), path)  # type: ignore[arg-type]
+
+
+def _enter(frame: Frame, position: Id, node: ir.Enter, path: Path) -> Value:
+    if targets(frame, position):
+        return calls.result(frame, position, path)
+    is_generator = any(one.kind == "generator" for one in frame.program.graph.reached(frame.scope, node[1]))
+    return frame.value(node[1], (EACH, *path) if is_generator else path, position)
+
+
+_HANDLERS: dict[str, Callable[[Frame, Id, Any, Path], Value]] = {
+    "unbound": lambda frame, position, node, path: data.project(MISSING, path),
+    "parameter": lambda frame, position, node, path: inputs.parameter(frame, position, path),
+    "import": lambda frame, position, node, path: _global(frame, position, node, path, position),
+    "define": lambda frame, position, node, path: _global(frame, position, node, path, position),
+    "call": lambda frame, position, node, path: calls.result(frame, position, path),
+    "star": lambda frame, position, node, path: frame.value(node[1], (EACH, *path), position),
+    **{"attribute": _attribute, "item": _item, "slice": _slice, "each": _each, "unpack": _unpack},
+    **{"operation": _operation, "phi": _phi, "carried": _carried, "enter": _enter},
+    **{"sequence": _sequence, "dict": _dict, "comprehension": _comprehension},
+}

@@ -1,0 +1,357 @@
+"""What a function is given from outside: its parameters, its object's fields and the variables around it.
+
+With no call in hand, an input is whatever any caller passes or any method stores. The answer keeps one way in which
+it differs between ranks, if there is one. Callers then decide, in `matching/latent.py`, whether that can happen.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
+from ddplint.analysis.domain.guards import FALSE, TRUE, Guard
+from ddplint.analysis.domain.joins import (
+    assuming,
+    cause_of,
+    choice,
+    either,
+    is_agreed,
+    is_opaque,
+    join,
+    leaves,
+    variance_of,
+)
+from ddplint.analysis.domain.topology import Group
+from ddplint.analysis.domain.values import (
+    ASPECTS,
+    AXIS,
+    COUNT,
+    MISSING,
+    MODE,
+    NONE,
+    Const,
+    Container,
+    Made,
+    Mode,
+    Named,
+    Site,
+    Unknown,
+    Value,
+)
+from ddplint.analysis.interpret import control, dispatch
+from ddplint.analysis.interpret.frames import Frame, bound, surplus
+from ddplint.analysis.models import containers, data, guesses, ranks
+from ddplint.ir.nodes import NOTHING, Id
+from ddplint.limits import CALLER_LEVELS, MOST_CALLERS
+from ddplint.program.fields import CONSTRUCTORS
+from ddplint.program.hierarchy import is_generated
+from ddplint.program.objects import INSTANCES
+from ddplint.program.places import EACH, Path, is_item
+from ddplint.program.scopes import Point, Scope
+
+
+def parameter(frame: Frame, position: Id, path: Path) -> Value:
+    scope = frame.scope
+    name, kind, default, annotation = scope.body.signature[position]
+    if frame.arguments is None:
+        value = _from_outside(frame, position, path)
+    elif kind in ("*", "**"):
+        return _variadic(frame, position, kind, path)
+    else:
+        value = _passed(frame, position, path)
+    if not (is_opaque(value) or (path[-1:] == (COUNT,) and not cause_of(value)) or (value == NONE and path)) or (
+        path and not is_opaque(frame.value(position, (), 0)) and not _is_guessed(frame, position)
+    ):
+        return value
+    for owner in frame.program.hierarchy.types(scope.owner) if scope.owner else ():
+        hook = frame.program.catalog.hooks.get(owner.name, scope.name)
+        if hook and name in hook.arguments:
+            frame.memo["guessed", position] = True
+            return ranks.plain(frame, hook.arguments[name], (frame.identity, name), path)
+    written = scope.parent.nodes[default] if scope.parent and default != NOTHING else ("", None)
+    result = guesses.for_parameter(
+        frame.program.catalog, name, annotation, written[1] if written[0] == "const" else None
+    )
+    if not result:
+        return value
+    frame.memo["guessed", position] = True
+    return ranks.guessed(frame, result, name, (frame.identity, name), path)
+
+
+def _is_guessed(frame: Frame, position: Id) -> bool:
+    return ("guessed", position) in frame.memo
+
+
+def _passed(frame: Frame, position: Id, path: Path) -> Value:
+    given, arguments, scope = bound(frame, position), frame.arguments, frame.scope
+    if given or not arguments:
+        return given.get(*path) if given else NONE
+    name, kind, default, _ = scope.body.signature[position]
+    if arguments.rest and kind == "positional":
+        return arguments.rest.get((position - len(arguments.positional),), *path)
+
+    def fallback() -> Value:
+        if is_generated(scope) and scope.owner:
+            return containers.present(
+                dispatch.initial(frame, scope.owner, (name, *path), frame.identity), lambda: Unknown(frame.identity)
+            )
+        if default == NOTHING or not scope.parent:
+            return data.project(Unknown(hash((frame.identity, position))), path)
+        return frame.enclosing(scope.parent).value(default, path, scope.definition)
+
+    for mapping in arguments.mappings:
+        if mapping.get((name,)) != MISSING:
+            return containers.present(mapping.get((name,), *path), fallback)
+    return fallback()
+
+
+def _variadic(frame: Frame, position: Id, kind: str, path: Path) -> Value:
+    extra = surplus(frame)
+    held = dict(enumerate(extra.positional)) if kind == "*" else extra.keywords
+    unseen = ([extra.rest] if extra.rest else []) if kind == "*" else list(extra.mappings)
+    if not path:
+        return Container("tuple" if kind == "*" else "dict")
+    if path == (COUNT,) and not unseen:
+        return Const(len(held))
+    if not is_item(path[0]):
+        return data.project(Unknown(hash((frame.identity, position))), path)
+    if path[0] == EACH:
+        items = [*(one.get(*path[1:]) for one in held.values()), *(one.get(*path) for one in unseen)]
+        return either(frame.guards, (frame.identity, position), items)
+    found = held.get(path[0][0])  # type: ignore[call-overload]
+    return found.get(*path[1:]) if found else unseen[0].get(*path) if unseen else data.project(MISSING, path[1:])
+
+
+def _once(frame: Frame, key: Hashable, placeholder: Value, work: Callable[[], Value]) -> Value:
+    interpreter = frame.interpreter
+    if key not in interpreter.answers:
+        if key in interpreter.pending:
+            return placeholder
+        interpreter.pending.add(key)
+        try:
+            interpreter.answers[key] = work()
+        finally:
+            interpreter.pending.discard(key)
+    return interpreter.answers[key]
+
+
+def _from_outside(frame: Frame, position: Id, path: Path) -> Value:
+    scope = frame.scope
+    is_self = position == 0 and scope.has_receiver and scope.owner is not None
+    owner = scope.owner if is_self else None
+    unknown = data.project(
+        Unknown(hash((owner or scope, position)), "input", name=scope.body.signature[position][0]), path
+    )
+    if path[-1:] == (MODE,) and (mode := _hook_mode(frame)):
+        return mode
+    if owner and "classmethod" in scope.decorator_names:
+        return unknown if path else Made("class", hash(owner), owner)
+    if owner and scope.name == CONSTRUCTORS[0] and path:
+        return dispatch.initial(frame, owner, path, hash((owner, 0)))
+    if owner and path[-1:] != (MODE,):
+        return (
+            field(frame, owner, True, path, unknown) if path and type(path[0]) is str and path[0][0] != "<" else unknown
+        )
+    if scope.body.signature[position][1] in ("*", "**"):
+        return unknown
+    value = _once(
+        frame, (scope, position, path), unknown, lambda: _merged(_arguments(frame, position, path), unknown, path)
+    )
+    return field_of(frame, position, path, value) if is_opaque(value) or value == NONE else value
+
+
+def _hook_mode(frame: Frame) -> Mode | None:
+    scope, program = frame.scope, frame.program
+    hooks = (
+        (program.catalog.hooks.get(one.name, scope.name) for one in program.hierarchy.types(scope.owner))
+        if scope.owner
+        else ()
+    )
+    return Mode(False, Site(scope, scope.span)) if any(hook and hook.in_eval for hook in hooks) else None
+
+
+def callers(frame: Frame) -> list[Point]:
+    """How a test calls the project, among mocks, says little about how a job does."""
+    scope = frame.scope
+    found = frame.program.flows.callers(scope)
+    return [one for one in found if one.scope is not scope and (scope.module.is_test or not one.scope.module.is_test)][
+        :MOST_CALLERS
+    ]
+
+
+def called_from(frame: Frame, point: Point) -> Iterator[Frame]:
+    """The frames of a function at one of its calls, decorators aside."""
+    outer, function = frame.interpreter.root(point.scope), frame.scope
+    for target in dispatch.targets(outer, point.position):
+        if target.frame and target.frame.scope is function:
+            yield target.frame
+        elif target.frame and target.name == function.name and function.body.decorators and target.frame.arguments:
+            inner = dispatch.enter(outer, point.position, function, target.frame.arguments, applied=0)
+            yield from [inner] if inner else ()
+
+
+def _arguments(frame: Frame, position: Id, path: Path) -> Iterator[Value]:
+    return (_passed(inner, position, path) for point in callers(frame) for inner in called_from(frame, point))
+
+
+def _merged(values: Iterable[Value], unknown: Value, path: Path) -> Value:
+    """The first value that differs between ranks or is a wrapper. Else one that says what all have in common."""
+    seen = []
+    for value in values:
+        if variance_of(value).cause or (
+            path[-1:]
+            and path[-1] in ASPECTS
+            and any(type(leaf) is Made or leaf == Const(True) for leaf in leaves(value))
+        ):
+            return value
+        seen.append(value)
+    found = [leaf for value in seen for leaf in leaves(value) if leaf not in (NONE, MISSING)]
+    if not found or type(unknown) is not Unknown:
+        return unknown
+    kinds = {type(leaf) for leaf in found}
+    if kinds == {Mode}:
+        return found[0] if len({leaf[0] for leaf in found}) == 1 else unknown
+    if kinds == {Container} or (
+        len(set(found)) == 1 and len(seen) == 1 and (Group in kinds or Made in kinds or path[-1:] == (AXIS,))
+    ):
+        return found[0] if getattr(found[0], "kind", "") not in ("function", "partial") else unknown
+    if len(set(found)) == 1 and type(found[0]) is Const and found[0].is_sample:
+        return found[0]
+    is_known = all(
+        type(leaf) is Named
+        or (type(leaf) is Const and leaf.value not in (0, -1))
+        or getattr(leaf, "kind", "") in ("computed", "agreed")
+        for leaf in found
+    )
+    is_rounded = any(getattr(leaf, "is_rounded", False) for leaf in found)
+    kind = "agreed" if all(map(is_agreed, found)) else "computed" if is_known else unknown.kind
+    return unknown._replace(kind=kind, is_rounded=is_rounded)  # type: ignore[arg-type]
+
+
+def field_of(frame: Frame, owner: Id, path: Path, unknown: Value) -> Value:
+    """A field of an object of which only the class is known."""
+    if not path or type(path[0]) is not str or path[0][0] == "<" or not frame.program.fields.may_exist(path[0]):
+        return unknown
+    objects = sorted(
+        (one for one in frame.program.points_to.of(frame.scope, owner) if one.kind in INSTANCES),
+        key=lambda one: one.order(),
+    )
+    values = [field(frame, one.scope, one.kind == "family", path, unknown) for one in objects if one.scope]
+    return values[0] if len(values) == 1 else _merged(values, unknown, path)
+
+
+def field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value) -> Value:
+    placeholder = data.project(Unknown(hash(cls), "input"), path)
+    value = _once(frame, (cls, is_family, path), placeholder, lambda: _field(frame, cls, is_family, path, placeholder))
+    return unknown if value == placeholder else value
+
+
+def _field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value) -> Value:
+    program, interpreter, name = frame.program, frame.interpreter, str(path[0])
+    writers = program.fields.writers(cls, name, is_family, True)
+    classes = [cls, *(one for one in program.hierarchy.subclasses(cls) if is_family)]
+    binding = [one for one in classes[1:] if name in one.body.bindings]
+    setters = {one.owner for one in writers if one.name in CONSTRUCTORS}
+    made = [one for one in classes if one is cls or one in setters or one in binding][:MOST_CALLERS]
+    starts = []
+    for one in made:
+        constructor = program.hierarchy.constructor(one)
+        if constructor and (setters or writers):
+            root = interpreter.root(constructor)
+            starts.append(root.value(0, path, root.summary.end))
+        else:
+            starts.append(dispatch.initial(frame, one, path, hash(cls)))
+    starts = [one for one in starts if one != MISSING]
+    later = [
+        one
+        for method in writers[:MOST_CALLERS]
+        if method.name not in CONSTRUCTORS
+        for one in _stored_by(frame, method, path, unknown)
+    ]
+    if any(is_agreed(leaf) for value in later for leaf in leaves(value)):
+        return unknown._replace(kind="agreed") if type(unknown) is Unknown else unknown
+    is_fixed = len(set(starts)) == 1 and not later and not program.fields.outside_stores(name)
+    return starts[0] if is_fixed else _merged([*starts, *later], unknown, path)
+
+
+def _stored_by(frame: Frame, method: Scope, path: Path, before: Value) -> Iterator[Value]:
+    """What a field may hold once a method has run. The frame is a fresh one, since it sees only a placeholder."""
+    writer = frame.interpreter.fresh(method)
+    value = writer.value(0, path, writer.summary.end)
+    if value != writer.value(0, path, 0):
+        callers = _called_where(writer, CALLER_LEVELS) if path[-1] not in ASPECTS else TRUE
+        value = value if callers is TRUE else choice(((callers, value), (~callers, before)))
+        yield assuming(frame.guards, value, Assumption(Assumed.FIELD, method.qualname))
+
+
+def _called_where(frame: Frame, levels: int) -> Guard:
+    """A guard that keeps some ranks from calling a function, if all its callers have one."""
+    found = TRUE
+    for point in callers(frame) if levels else ():
+        outer = frame.interpreter.root(point.scope)
+        guard = control.reach(outer, point.position)
+        found = guard if guard.splits_ranks or guard is FALSE else _called_where(outer, levels - 1)
+        if not found.splits_ranks:
+            return TRUE
+    return found
+
+
+def variable(frame: Frame, position: Id, home: Scope, name: str, path: Path) -> Value:
+    """A variable of a module, a class or a function around the frame."""
+    holder = frame.enclosing(home)
+    binding = home.body.bindings.get(name)
+    is_running = holder.scope.parent is not None and [one for one in frame.stack(position) if one.frame is holder]
+    at = is_running[0].position if is_running else holder.summary.end
+    first = holder.value(binding, path, at) if binding is not None else MISSING
+    unknown = data.project(Unknown(hash((home, name)), "input", name=name), path)
+    first = containers.present(first, lambda: next((leaf for leaf in leaves(first) if leaf != MISSING), unknown))
+    stores = frame.program.names.reassignments(home, name)
+    if not stores:
+        return (
+            unknown
+            if path[-1:] == (COUNT,) and frame.program.fields.is_touched(name) and not cause_of(first)
+            else first
+        )
+    return _reassigned(frame, position, stores, path, first, unknown)
+
+
+def _reassigned(frame: Frame, position: Id, stores: list[Point], path: Path, first: Value, unknown: Value) -> Value:
+    for caller in frame.stack(position):
+        managers = (one.test for one in caller.frame.summary.around(caller.position) if one.kind == "with")
+        active = {function for at in managers for function in _managing(caller.frame, at)}
+        earlier = [one for one in stores if one.scope is caller.frame.scope and one.position < caller.at]
+        if any(one.scope in active for one in stores):
+            return Unknown(hash(unknown), "switch") if not path else unknown
+        if earlier and (last := earlier[-1]).node[0] == "store":
+            guard = control.reach(caller.frame, last.position, caller.at)
+            if guard is TRUE:
+                return caller.frame.value(last.node[3], path, last.position)  # type: ignore[misc, arg-type]
+    if _is_put_back(stores):
+        return first
+
+    def work() -> Value:
+        values = [first]
+        for store in stores[:MOST_CALLERS]:
+            writer = (
+                frame.enclosing(store.scope)
+                if store.scope is frame.scope and frame.arguments
+                else frame.interpreter.fresh(store.scope)
+            )
+            value = writer.value(store.node[3], path, store.position)  # type: ignore[misc, arg-type]
+            guard = control.reach(writer, store.position)
+            is_group = any(type(leaf) is Group for leaf in leaves(value))  # each rank keeps the one that it is in
+            values.append(value if is_group or not guard.varies else join(guard, value, unknown))
+        return _merged(values[1:] if values[0] == NONE else values, unknown, path)
+
+    return _once(frame, (unknown, path), unknown, work)
+
+
+def _managing(frame: Frame, enter: Id) -> list[Scope]:
+    node, graph = frame.nodes[enter], frame.program.graph
+    return [*graph.reached(frame.scope, enter), *(graph.reached(frame.scope, node[1]) if node[0] == "enter" else ())]
+
+
+def _is_put_back(stores: list[Point]) -> bool:
+    """Whether a variable only counts how deep some context is: what is added to it is taken away again."""
+    steps = [one.scope.nodes[node[3]][:2] for one in stores if (node := one.node)[0] == "store"]
+    return steps.count(("operation", "Add")) == steps.count(("operation", "Sub")) == len(steps) / 2

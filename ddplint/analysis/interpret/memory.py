@@ -1,0 +1,315 @@
+"""Objects are references: a query sees the stores and calls that have changed its object since the node was made."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from itertools import islice
+
+from ddplint.analysis.domain.guards import FALSE, TRUE
+from ddplint.analysis.domain.joins import (
+    assuming,
+    cause_of,
+    choice,
+    computed,
+    each,
+    either,
+    is_agreed,
+    join,
+    leaves,
+    on_rank,
+    options,
+    splits_ranks,
+    variance_of,
+    where,
+)
+from ddplint.analysis.domain.summary import Change
+from ddplint.analysis.domain.topology import RANKS
+from ddplint.analysis.domain.values import COUNT, KEYS, MISSING, MODE, Const, Container, Operand, Unknown, Value
+from ddplint.analysis.interpret import calls, control
+from ddplint.analysis.interpret.dispatch import Target, targets
+from ddplint.analysis.interpret.frames import Frame, Ref, bound, surplus
+from ddplint.analysis.interpret.surroundings import At
+from ddplint.analysis.models import library
+from ddplint.analysis.models.operators import arithmetic
+from ddplint.ir import nodes as ir
+from ddplint.ir.nodes import Id
+from ddplint.program.places import EACH, RECEIVER, Path, Slot, Write, is_item, may_match, place
+
+
+def changes(frame: Frame, position: Id, path: Path) -> list[Change]:
+    """The writes that may bear on a part of a node. The answer holds for every frame of the function."""
+    known = frame.summary.changes.get((position, path))
+    if known is None:
+        known = frame.summary.changes[position, path] = sorted(
+            _changes(frame, position, path), key=lambda one: one.write.position
+        )
+    return known
+
+
+def _changes(frame: Frame, position: Id, path: Path) -> Iterator[Change]:
+    scope, mutation = frame.scope, frame.program.mutation
+    root, prefix = place(frame.nodes, position)
+    is_mode = path[-1:] == (MODE,)
+    born = position if frame.nodes[position][0] not in ("parameter", "global") else -1
+    for alias in _same_model(frame, root) if is_mode and not prefix else (root,):
+        for write in scope.writes.get(alias, ()):
+            keys = (
+                tuple(key for key in write.path if key not in frame.program.catalog.unwrapping)
+                if is_mode
+                else write.path
+            )
+            if write.position <= born or len(keys) < len(prefix) or not all(map(may_match, keys, prefix)):
+                continue
+            keys = keys[len(prefix) :]
+            asked = tuple(key for key in path if key not in frame.program.catalog.unwrapping) if is_mode else path
+            is_certain = all(
+                one == other or (one == EACH and write.kind != "store") for one, other in zip(keys, asked, strict=False)
+            )
+            if write.kind == "store" and len(keys) == len(asked) + (not asked or asked[-1] not in (COUNT, KEYS)):
+                if (
+                    is_item(keys[-1])
+                    and all(map(may_match, keys[:-1], asked))
+                    and (not asked or asked[-1] in (COUNT, KEYS))
+                ):
+                    yield Change(write, (), keys[-1:], True)
+                    continue
+            if len(keys) <= len(asked) and all(map(may_match, keys, asked)):
+                below = asked[len(keys) :]
+                if write.kind == "store" and keys:
+                    yield Change(write, below, (), is_certain and (EACH not in keys or keys == asked[: len(keys)]))
+                elif write.kind != "store" and mutation.may_change(scope, write, below):
+                    yield Change(write, below, (), is_certain)
+
+
+def _same_model(frame: Frame, root: Id) -> list[Id]:
+    """A model, its wrappers, and what unwraps them. They share one mode."""
+    found = [root]
+    for one in found:
+        node = frame.nodes[one]
+        related = [*frame.scope.users.get(one, ()), one]
+        for call in (at for at in related if frame.nodes[at][0] == "call"):
+            if any(
+                entry.wraps or entry.returns == "unwrapped" for entry in frame.program.graph.entries(frame.scope, call)
+            ):
+                first = (
+                    node[2][:1]
+                    if call == one and node[0] == "call"
+                    else (call,)
+                    if frame.nodes[call][2][:1] == (one,)
+                    else ()
+                )  # type: ignore[index, misc]
+                found += [at for at in first if at not in found]
+    return found
+
+
+def current(frame: Frame, position: Id, path: Path, at: Id, history: list[Change], made: Callable[[], Value]) -> Value:
+    """A part of a node at a moment, given its value when it was `made`."""
+    summary = frame.summary
+    born = position if frame.nodes[position][0] not in ("parameter", "global") else -1
+    loops = (one for one in summary.around(at) if one.kind == "loop" and one.test > born)
+    loop = next(
+        (one for one in reversed(list(loops)) if any(one.test < c.write.position < one.end for c in history)), None
+    )
+    if loop is None and (header := _header(frame, at, born)) is not None:
+        loop = header if any(header.test < change.write.position < header.end for change in history) else None
+    since = loop.test if loop else -1
+    steps = []
+    for change in reversed(history):
+        written = change.write.position
+        if since < written < at and summary.flows(written, at):
+            guard = control.reach(frame, written, at)
+            if guard is not FALSE:
+                steps.append((guard, _after(frame, position, path, change)))
+                if guard is TRUE:
+                    break
+    if steps and steps[-1][0] is TRUE:
+        value = steps.pop()[1]
+    elif loop:
+        start, end = loop.test, loop.end
+        value = carried(
+            frame,
+            (position, path, start),
+            lambda: frame.value(position, path, start),
+            lambda: frame.value(position, path, end),
+        )
+    else:
+        value = made()
+    for guard, new in reversed(steps):
+        value = join(guard, new, value)
+    return value
+
+
+def _header(frame: Frame, at: Id, born: Id) -> control.Control | None:
+    """The `while` loop in whose test a node lies."""
+    return next((one for one in frame.summary.regions if one.kind == "loop" and born < one.test < at < one.start), None)
+
+
+def _after(frame: Frame, position: Id, path: Path, change: Change) -> Value:
+    write = change.write
+    node = frame.nodes[write.position]
+    whole = path[: len(path) - len(change.below)] if not change.above else path[:-1]
+
+    def before(below: Path) -> Value:
+        return frame.value(position, whole + below, write.position)
+
+    if node[0] == "set item" and change.above:
+        return _with_item(frame, write.position, node, path[-1:], before)
+    if node[0] == "store" or node[0] == "set item":
+        new = frame.value(node[3], change.below, write.position)
+    else:
+        call = node[1] if node[0] == "enter" and frame.nodes[node[1]][0] == "call" else write.position
+        results = [
+            (one.guard, _changed(At(frame, call), one, write, change.below, before))
+            for one in targets(frame, call)
+            if not one.model
+        ]
+        new = calls.any_target(At(frame, call), results, change.below) if results else before(change.below)
+    if change.is_certain or is_agreed(new):
+        return new
+    return either(
+        frame.guards,
+        (frame.identity, write.position),
+        [one for one in (before(change.below), new) if one != MISSING] or [new],
+    )
+
+
+def _with_item(frame: Frame, position: Id, store: ir.SetItem, aspect: Path, before: Callable[[Path], Value]) -> Value:
+    """A container, its keys or its length, once an item has been stored."""
+    key, whole = frame.value(store[2], (), position), before(())
+    if not aspect:  # a tensor takes the value in
+        stored = frame.value(store[3], (), position)
+        return (
+            whole
+            if type(whole) is not Unknown
+            else each(
+                stored,
+                lambda leaf: whole if is_agreed(whole) else computed("stored", whole, leaf)._replace(kind=whole.kind),
+            )
+        )
+    if not any(type(leaf) is Container and leaf.kind == "dict" for leaf in leaves(whole)):
+        return before(aspect)
+    if aspect == (KEYS,):
+        return either(frame.guards, (frame.identity, position), (before(aspect), key))
+    if type(key) is not Const:
+        return computed("count", before(aspect), key)
+    is_new = where(before(((key.value,),)), lambda leaf: leaf == MISSING)
+    return join(is_new, arithmetic(frame, "Add", before(aspect), Const(1)), before(aspect))
+
+
+def _changed(at: At, target: Target, write: Write, below: Path, before: Callable[[Path], Value]) -> Value:
+    slot, outer = write.slot, below[:0]
+    if write.kind == "star":  # the query goes on into one of the unpacked arguments
+        key = below[0][0] if below and type(below[0]) is tuple else None
+        if key is None:
+            return before(below)
+        slot, outer = (slot + key if type(slot) is int and type(key) is int else str(key)), below[:1]
+    rest = below[len(outer) :]
+    if not target.frame:
+        if target.is_callback or target.cls:
+            return before(below)
+        shift = (
+            len(target.arguments.positional) - len(at.frame.nodes[at.position][2])
+            if type(slot) is int and write.kind != "star"
+            else 0
+        )  # type: ignore[arg-type, misc]
+        return library.changed(
+            at.call(target),
+            slot + max(shift, 0) if type(slot) is int else slot,
+            rest,
+            lambda path: before(outer + path),
+        )
+    inner = target.frame
+    given = _operand(at, target, write, slot)
+    for position in range(len(inner.scope.body.signature)):
+        if given and _is_same(bound(inner, position), given):
+            return inner.value(position, rest, inner.summary.end)
+    extra = surplus(inner)
+    for kind, slots in (("*", enumerate(extra.positional)), ("**", extra.keywords.items())):
+        for key, operand in slots:  # type: ignore[attr-defined]
+            for position, parameter in enumerate(inner.scope.body.signature):
+                if given and _is_same(operand, given) and parameter[1] == kind:
+                    return inner.value(position, ((key,), *rest), inner.summary.end)
+    return before(below)
+
+
+def _operand(at: At, target: Target, write: Write, slot: Slot) -> Operand | None:
+    """The argument that a write stands for."""
+    frame, node = at.frame, at.frame.nodes[at.position]
+    if write.kind == "star" and type(slot) is int and type(write.slot) is int:
+        extra = surplus(frame).positional
+        return extra[slot - write.slot] if slot - write.slot < len(extra) else None
+    if slot == RECEIVER:
+        return (
+            target.arguments.positional[0]
+            if target.arguments.positional and target.frame and target.frame.scope.name != "__new__" and not target.cls
+            else None
+        )
+    if type(slot) is str:
+        return target.arguments.keywords.get(slot)
+    return Ref(frame, node[2][slot], at.position) if node[0] == "call" and type(slot) is int else None
+
+
+def _is_same(one: Operand | None, other: Operand) -> bool:
+    if type(one) is Ref and type(other) is Ref:
+        return (one.frame, one.position) == (other.frame, other.position)
+    return one is other
+
+
+def carried(frame: Frame, key: Hashable, first: Callable[[], Value], again: Callable[[], Value]) -> Value:
+    """A value at the start of any pass of a loop. One pass is evaluated from a placeholder, and then widened."""
+    known = frame.carried.get(key)
+    if known is not None:
+        return known
+    start = first()
+    identity = hash((frame.identity, key))
+    is_plain = all(type(leaf) in (Const, Unknown) for leaf in leaves(start)) or start == MISSING
+    placeholder: Value = Unknown(
+        identity, "agreed" if is_agreed(start) else "computed", variance_of(start, with_rank=False)
+    )
+    if not is_plain or splits_ranks(start):
+        placeholder = start
+    sizes = len(frame.memo), len(frame.carried)
+    frame.carried[key] = placeholder
+    try:
+        value = _widened(frame, identity, start, placeholder, again())
+    finally:
+        del frame.carried[key]
+    if value != placeholder:
+        _truncate(frame.memo, sizes[0])
+        if cause_of(value) and not cause_of(placeholder):
+            _truncate(frame.carried, sizes[1])
+    frame.carried[key] = value
+    return value
+
+
+def _truncate(table: dict[Hashable, object] | dict[Hashable, Value], size: int) -> None:
+    for key in list(islice(reversed(table), max(len(table) - size, 0))):
+        del table[key]
+
+
+def _widened(frame: Frame, identity: int, start: Value, placeholder: Value, end: Value) -> Value:
+    if end == placeholder or end == start:
+        return start
+    guards = frame.guards
+    if (
+        start != MISSING
+        and all(leaf == placeholder or type(leaf) is not Unknown for leaf in leaves(end))
+        and not variance_of(end, with_rank=False).contents
+    ):
+        later = each(end, lambda leaf: start if leaf == placeholder else leaf) if placeholder is not start else end
+        return join(guards.atom((identity, "later")), later, start)
+    if not splits_ranks(end):
+        merged = computed("carried", start, end)
+        variance = variance_of(start).join(variance_of(end))
+        return merged._replace(
+            identity=identity, variance=variance, kind="batch" if getattr(end, "kind", "") == "batch" else merged.kind
+        )
+    granted = choice((guard.granting("assumed"), leaf) for guard, leaf in options(end))
+    per_rank = [(on_rank(start, rank), on_rank(placeholder, rank), on_rank(granted, rank)) for rank in RANKS]
+    value = choice(
+        (guard, first if last == held else computed(identity, last))
+        for guard, (first, held, last) in zip(guards.each_rank, per_rank, strict=True)
+    )
+    for assumption in dict.fromkeys(one for guard, _ in options(end) for one in guard.assumptions):
+        value = assuming(guards, value, assumption)
+    return value

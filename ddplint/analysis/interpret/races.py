@@ -1,0 +1,96 @@
+"""Tests for a file that the ranks race to pass, since one of them writes it before they next meet."""
+
+from __future__ import annotations
+
+from ddplint.analysis.domain.summary import Control
+from ddplint.analysis.interpret import control
+from ddplint.analysis.interpret.frames import Frame
+from ddplint.analysis.models import guesses
+from ddplint.ir import nodes as ir
+from ddplint.ir.nodes import Id
+from ddplint.program.scopes import last_name
+
+
+def is_raced(frame: Frame, position: Id) -> bool:
+    call, summary = frame.nodes[position], frame.summary
+    sites = sorted(at for at in frame.program.communicating.get(frame.scope, ()) if at > position)
+    if call[0] != "call" or not sites:
+        return False
+    dependent = {one for one in (*summary.regions, *summary.exits) if _depends(frame, one, position)}
+    guarded = [
+        at
+        for at in range(position + 1, summary.end)
+        if frame.nodes[at][0] == "call" and dependent.intersection(summary.controls(at))
+    ]
+    meeting = next((at for at in sites if at in guarded), None)
+    if meeting is None or any(at < guarded[0] and not summary.relative(at, position) for at in sites):
+        return False  # the ranks keep the answer, and meet before they act on it
+    test = last_name(frame.nodes, position)
+    return any(_writes(frame, at, _path(frame, call), test) for at in guarded if at <= meeting)
+
+
+def _depends(frame: Frame, one: Control, test: Id) -> bool:
+    summary = frame.summary
+    tests = [region.test for region in summary.around(one.test)] if one.is_exit else [one.test] * (one.kind == "if")
+    is_plain = not one.is_exit or all(test in summary.slice(at) or at < test for at in tests)
+    return one.start > test and is_plain and any(test in summary.slice(at) for at in tests)
+
+
+def _path(frame: Frame, call: ir.Call) -> Id:
+    written = frame.nodes[call[1]]
+    return call[2][0] if call[2] else written[1] if written[0] == "attribute" else call[1]
+
+
+def _writes(frame: Frame, position: Id, path: Id, test: str) -> bool:
+    call, program, scope = frame.nodes[position], frame.program, frame.scope
+    if call[0] != "call":
+        return False
+    name, written = last_name(frame.nodes, position), frame.nodes[call[1]]
+    given = [*([written[1]] if written[0] == "attribute" else ()), *call[2], *call[4]]
+    handed = (one for at in given for one in (at, *frame.summary.slice(at)) if _is_function(frame, one))
+    if position in program.communicating[scope] and (any(handed) or _is_function(frame, call[1], called=True)):
+        return True  # some ranks run the project's own code, and then all meet
+    is_write = name == "open" or program.writes_file(scope, position)
+    if not is_write and (program.graph.reached(scope, position) or not guesses.may_write_file(name)):
+        return False
+    if (
+        guesses.tests_for_folder(name) != guesses.tests_for_folder(test)
+        and "exists" not in test
+        and not guesses.removes(name)
+    ):
+        return False
+    if "download" in name and not is_write:
+        given = given[2:] if written[0] == "attribute" else given[1:]  # what is downloaded comes first
+    if name == "open" and not any(
+        frame.nodes[at][0] == "const" and str(frame.nodes[at][1])[:1] in "wax" for at in given
+    ):
+        return False
+    wanted = frame.value(path, (), position)
+    by_some = any(
+        control.passes(frame, one, position).splits_ranks
+        for one in frame.summary.controls(position)
+        if one.test > path and one.kind == "if" and not _tests_file(frame, one)
+    )
+    is_named = any(
+        frame.value(one, (), position) == wanted
+        for at in given
+        for one in frame.summary.slice(at)
+        if one == at or frame.nodes[one][0] == "sequence"
+    )
+    return is_named and (by_some or not guesses.removes(name))
+
+
+def _tests_file(frame: Frame, one: Control) -> bool:
+    calls = (at for at in frame.summary.slice(one.test) if frame.nodes[at][0] == "call")
+    return any(entry.returns == "file-test" for at in calls for entry in frame.program.graph.entries(frame.scope, at))
+
+
+def _is_function(frame: Frame, position: Id, called: bool = False) -> bool:
+    """Whether a node is one of the project's functions as a value or, if `called`, is made from one."""
+    node = frame.nodes[position]
+    if called:
+        return node[0] == "call" and any(_is_function(frame, one) for one in node[2])
+    is_value = node[0] in ("define", "global", "attribute") and not frame.scope.calls_of(position)
+    return is_value and any(
+        one.kind in ("function", "method") for one in frame.program.points_to.of(frame.scope, position)
+    )

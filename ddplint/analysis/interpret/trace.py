@@ -1,0 +1,321 @@
+"""The events of a frame, in order, each under its branches. Callees add theirs by being applied."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator
+
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
+from ddplint.analysis.domain.events import COMMUNICATING, Branch, Event, Link
+from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of
+from ddplint.analysis.domain.summary import Control
+from ddplint.analysis.domain.values import COUNT, NONE, Const
+from ddplint.analysis.interpret import control, dispatch
+from ddplint.analysis.interpret.dispatch import Target, targets
+from ddplint.analysis.interpret.frames import Frame, Ref
+from ddplint.analysis.interpret.surroundings import At
+from ddplint.analysis.models import creation, distributed, ranks, wrappers
+from ddplint.analysis.models.context import Call, objects
+from ddplint.analysis.models.operators import truth_of
+from ddplint.ir.nodes import Id
+from ddplint.limits import MOST_EVENTS, MOST_UNROLLED
+from ddplint.program.places import place
+from ddplint.program.scopes import Scope, last_name
+
+_FEW = 4  # events of a call that all ranks make, which only keep the others in order
+
+
+class Tracer:
+    """With a `focus`, calls of those functions are traced in full, however deep they lie."""
+
+    def __init__(self, focus: Container[Scope] = (), creations: bool = False) -> None:
+        self._focus, self._creations = focus, creations
+        self.entered: set[Scope] = set()
+
+    def sites(self, frame: Frame) -> list[Id]:
+        program, scope = frame.program, frame.scope
+        if self._creations:
+            return sorted(program.creating.get(scope, ()))
+        found = {*program.communicating.get(scope, ()), *program.exiting.get(scope, ())}
+        if found and scope.kind == "generator":
+            found.update(at for at, _ in scope.results)
+        for region in frame.summary.regions if found else ():
+            node = frame.nodes[region.test]
+            if region.kind == "with" and node[0] == "enter" and node[1] in found:
+                found.add(region.end)
+            elif region.kind == "loop" and node[0] == "more" and program.may_be_wrapped(scope, node[1]):
+                found.add(region.test)
+        if found:
+            starts = (call for name in ("iter", "enumerate") for at in scope.named(name) for call in scope.calls_of(at))
+            found.update(
+                at
+                for at in starts
+                if (node := frame.nodes[at])[0] == "call" and node[2] and program.may_be_wrapped(scope, node[2][0])
+            )
+        return sorted(found)
+
+    def trace(self, frame: Frame, quota: int | None = None, is_parted: bool = False) -> list[Event]:
+        self.entered.add(frame.scope)
+        sites = self.sites(frame)
+        found: list[tuple[Id, Event]] = []
+        left: list[Branch] = []  # by ending the process
+        held: dict[Id, list[Event]] = {}  # what a context manager sends once its block is done
+        loops = [one for one in frame.summary.regions if one.kind == "loop"]
+        for number, position in enumerate(sites):
+            if quota is not None and len(found) >= quota and frame.scope not in self._focus:
+                found = [(at, event._replace(loops=event.loops + 1)) for at, event in found]
+                break
+            branches = None if frame.summary.is_doomed(position) else control.branches(frame, position)
+            if branches is not None and all_of(one.guard for one in branches) is not FALSE:
+                is_wanted = is_parted or any(one.guard.varies for one in (*branches, *left, *frame.entry))
+                share = (
+                    max((quota or 2 * MOST_EVENTS) // 2, 2)
+                    if is_wanted
+                    else min(quota or _FEW, _FEW) // (1 + bool(quota)) or 1
+                )
+                for event in self._events(frame, position, share, is_wanted, held):
+                    event = self._lifted(frame, position, event, (*frame.entry, *left, *branches))
+                    if event.kind == "exit":
+                        left += _leaving(frame, event)
+                    found.append((position, event))
+            following = sites[number + 1] if number + 1 < len(sites) else frame.summary.end
+            for loop in reversed([one for one in loops if one.start <= position < one.end <= following]):
+                found += self._next_pass(frame, loop, found, left)
+        return [event for _, event in found]
+
+    def _lifted(self, frame: Frame, position: Id, event: Event, branches: tuple[Branch, ...]) -> Event:
+        loops = sum(one.kind == "loop" and _passes(frame, one) is None for one in frame.summary.around(position))
+        inner = tuple(
+            one._replace(loops=one.loops + loops, depth=max(one.depth, frame.depth)) for one in event.branches
+        )
+        guard = event.guard & _first_call(frame, position) if frame.depth else event.guard
+        return event._replace(branches=(*branches, *inner), loops=event.loops + loops, guard=guard)
+
+    def _next_pass(
+        self, frame: Frame, loop: Control, found: list[tuple[Id, Event]], left: list[Branch]
+    ) -> list[tuple[Id, Event]]:
+        """The loop's events again, for the ranks that have not left it."""
+        inside = [(at, event) for at, event in found if loop.start <= at < loop.end and event.kind in COMMUNICATING]
+        exits = [
+            one
+            for one in frame.summary.exits
+            if loop.start <= one.test < loop.end
+            and (one.kind == "return" or (one.kind == "break" and one.end == loop.end))
+        ]
+        if not inside:
+            return []
+        leaving = control.branches(frame, loop.start, exits)
+        if leaving is None:
+            return []
+        gone = (*leaving, *(one for one in left if all(one is not other for other in inside[0][1].branches)))
+        passes = _passes(frame, loop)
+        copies = passes - 1 if passes and len(inside) <= MOST_EVENTS else any(one.guard.varies for one in gone)
+        again = [
+            (at, event._replace(branches=(*(one for one in gone if one not in event.branches), *event.branches)))
+            for at, event in inside
+        ]
+        return again * copies
+
+    def _events(
+        self, frame: Frame, position: Id, quota: int, is_parted: bool, held: dict[Id, list[Event]]
+    ) -> Iterator[Event]:
+        node, at = frame.nodes[position], At(frame, position)
+        if node[0] == "yield":
+            yield Event("yield", "", (Link(at.site, ""),))
+        elif node[0] == "store":
+            yield from _flag(frame, position, node[2], node[3], node[1])
+        elif node[0] == "import":
+            yield from self._imported(frame, position)
+        elif node[0] == "leave" and (entered := frame.nodes[node[1]])[0] == "enter":
+            yield from held.pop(entered[1], ())
+        elif node[0] == "more":
+            yield from wrappers.pass_events(at, Ref(frame, node[1], position))
+        is_manager = any(frame.nodes[user][0] == "enter" for user in frame.scope.users.get(position, ()))
+        for target in targets(frame, position) if node[0] not in ("yield", "store", "import") else ():
+            events = [
+                one._replace(guard=one.guard & target.guard) for one in self._of_target(at, target, quota, is_parted)
+            ]
+            if target.guard.granting("assumed").varies:  # the ranks hold different objects
+                choice = Branch("guard", target.guard, at.site, at.site, at.identity, frame.depth)
+                events = [
+                    one._replace(branches=(choice, *one.branches), guard=one.guard.on_rank(target.guard.ranks[0]))
+                    for one in events
+                ]
+            pause = next((number for number, one in enumerate(events) if one.kind == "yield"), None)
+            if (is_manager and pause is not None) or node[0] in ("enter", "leave"):
+                events = [one._replace(is_turn=True) for one in events]
+            if is_manager and pause is not None:
+                held.setdefault(position, []).extend(one for one in events[pause:] if one.kind != "yield")
+                events = events[:pause]
+            yield from (one for one in events if one.kind != "yield")
+
+    def _of_target(self, at: At, target: Target, quota: int, is_parted: bool) -> list[Event]:
+        inner = target.frame
+        if inner:
+            link = Link(at.site, target.name, inner.scope, target.handed_from)
+            cached = _cached(inner)
+            return [
+                one._replace(chain=(link, *one.chain), guard=one.guard & cached)
+                for one in self.trace(inner, quota, is_parted)
+            ]
+        if target.cls:
+            return []
+        call = at.call(target)
+        if self._creations:
+            return creation.events(call)
+        if target.model:
+            return wrappers.forward_events(call, target.model)
+        return _library_events(call, at.frame, at.position)
+
+    def _imported(self, frame: Frame, position: Id) -> list[Event]:
+        found = []
+        for module in frame.program.imported(frame.scope, position):
+            if module not in self.entered:
+                link = Link(frame.site(position), module.module.name, module)
+                events = self.trace(frame.interpreter.root(module), MOST_EVENTS)
+                found += [one._replace(chain=(link, *one.chain), branches=()) for one in events if not one.branches]
+        return found
+
+
+def _passes(frame: Frame, loop: Control) -> int | None:
+    """How often a short loop runs."""
+    node = frame.nodes[loop.test]
+    count = frame.value(node[1], (COUNT,), loop.test) if node[0] == "more" and not node[2] else NONE
+    is_short = type(count) is Const and type(count.value) is int and not count.is_sample
+    is_written_out = node[0] == "more" and frame.nodes[node[1]][0] in ("call", "sequence")
+    return count.value if is_short and is_written_out and 0 < count.value <= MOST_UNROLLED else None  # type: ignore[union-attr, operator, return-value]
+
+
+def _library_events(call: Call, frame: Frame, position: Id) -> list[Event]:
+    entry, at = call.entry, call.at
+    link = Link(at.site, call.name)
+    if frame.nodes[position][0] == "attribute":
+        value = call.catalog.attributes.get(*call.callee.split())
+        return [Event("collective", value.collective, (link,))] if value and value.collective else []
+    if entry.first:
+        first = truth_of(at, ranks.plain(at, entry.first, None))
+        halves = (
+            Event("collective", "barrier", (link,), branches=(Branch("turn", guard, at.site, at.site, at.identity),))
+            for guard in (~first, first)
+        )
+        return [next(halves), Event("yield", "", (link,)), next(halves)]
+    if entry.exits:
+        status = call.first.get() if call.first else NONE
+        return [Event("exit", call.name, (link,))] if status in (NONE, Const(0)) else []
+    if entry.backward:
+        return wrappers.backward_events(call)
+    if call.callee in ("builtins.iter", "builtins.enumerate") and call.first:
+        return wrappers.pass_events(at, call.first)
+    if entry.wraps_all and not any(_is_module(call, one) for one in call.arguments.positional):
+        return []
+    return distributed.events(call) if entry.collective and not _is_after_the_end(frame, position) else []
+
+
+def _is_module(call: Call, operand: dispatch.Operand) -> bool:
+    program = call.at.program
+    kinds = (
+        kind
+        for one in objects(operand)
+        for kind in (program.hierarchy.types(one.scope) if one.scope else [program.catalog.types.get(one.name)])
+    )
+    return any(kind and kind.module for kind in kinds)
+
+
+def _is_after_the_end(frame: Frame, position: Id) -> bool:
+    """Whether the process group has surely been destroyed, after which nothing is taken to communicate."""
+    for one in frame.stack(position):
+        scope = one.frame.scope
+        earlier = sorted(at for at in frame.program.creating.get(scope, ()) if at < one.position)
+        if earlier and any(entry.destroys for entry in frame.program.graph.entries(scope, earlier[-1])):
+            return control.reach(one.frame, earlier[-1], one.position) is TRUE and one.frame.summary.flows(
+                earlier[-1], one.position
+            )
+    return False
+
+
+def _flag(frame: Frame, position: Id, name: str, value: Id, owner: Id) -> Iterator[Event]:
+    holds, site = frame.truth(value, position), frame.site(position)
+    member = frame.program.effects.is_flag(frame.scope, owner, name)
+    guard = frame.guards.assumed(Assumption(Assumed.TYPE, member.guess)) if member and member.guess else TRUE
+    if holds is not FALSE:
+        shown = Ref(frame, value, position).site or site
+        branches = (Branch("argument", holds, shown, shown, (frame.identity, position)),) if holds is not TRUE else ()
+        yield Event("flag", name, (Link(site, name),), guard, branches)
+
+
+def _leaving(frame: Frame, event: Event) -> list[Branch]:
+    """The branch that a clean end of the process is for all that follows."""
+    taken = all_of(one.guard for one in event.branches) & event.guard
+    deciding = [one for one in event.branches if one.guard.varies] or event.branches
+    site = event.chain[-1].site
+    return [
+        Branch(
+            "exit", ~taken, site, deciding[-1].test if deciding else site, (site, event.chain), frame.depth, event.loops
+        )
+    ]
+
+
+def _cached(frame: Frame) -> Guard:
+    scope = frame.scope
+    outer = frame.enclosing(scope.parent) if scope.parent else frame
+    is_cached = any(entry.caches for at in scope.body.decorators for entry in dispatch.decorator_entries(outer, at))
+    return frame.guards.assumed(Assumption(Assumed.FIRST_CALL, scope.name)) if is_cached else TRUE
+
+
+def _first_call(frame: Frame, position: Id) -> Guard:
+    """A callee's site behind a test of what the callee itself stores may have run for the last time already."""
+    scope, summary = frame.scope, frame.summary
+    stored = {node[2] for node in frame.nodes if node[0] == "store"}
+    stored |= {
+        last_name(frame.nodes, node[1])
+        for node in frame.nodes
+        if node[0] == "set item" and frame.nodes[place(frame.nodes, node[1])[0]][0] in ("global", "parameter")
+    }
+    for one in summary.controls(position):
+        tests = (
+            [region.test for region in summary.around(one.test) if region.kind == "if"]
+            if one.is_exit
+            else [one.test] * (one.kind == "if")
+        )
+        for at in (at for test in tests for at in _tested(frame, test)):
+            node = frame.nodes[at]
+            name = node[2] if node[0] == "attribute" else node[1] if node[0] in ("global", "const") else None
+            is_switch = node[0] == "global" and getattr(frame.value(at, (), position), "kind", "") == "switch"
+            if is_switch or (name and name in stored and scope.name != "__init__"):
+                return frame.guards.assumed(Assumption(Assumed.FIRST_CALL, scope.name))
+    return TRUE
+
+
+def _tested(frame: Frame, test: Id) -> Iterator[Id]:
+    """The operands of a test, through its operators and the builtins that it calls."""
+    node = frame.nodes[test]
+    yield test
+    if node[0] == "operation" or node[0] == "phi" or (node[0] == "call" and frame.nodes[node[1]][0] == "global"):
+        for part in node[2] if node[0] != "phi" else node[2:]:
+            yield from _tested(frame, part)
+
+
+def entry(root: Frame) -> Frame:
+    """The frame in which a call of a function begins: that of a decorator's wrapper, if it has one."""
+    scope, program = root.scope, root.program
+    hooks = (
+        (program.catalog.hooks.get(one.name, scope.name) for one in program.hierarchy.types(scope.owner))
+        if scope.owner
+        else ()
+    )
+    guards = [
+        dispatch.guard_branch(root, hook.guard, dispatch.Site(scope, scope.span))
+        for hook in hooks
+        if hook and hook.guard
+    ]
+    if not scope.body.decorators and not guards:
+        return root
+    signature = scope.body.signature
+    positional = tuple(Ref(root, at, 0) for at, one in enumerate(signature) if one[1] == "positional")
+    keywords = {one[0]: Ref(root, at, 0) for at, one in enumerate(signature) if one[1] == "keyword"}
+    rest = {one[1]: Ref(root, at, 0) for at, one in enumerate(signature)}
+    arguments = dispatch.Arguments(positional, keywords, rest.get("*"), tuple(filter(None, [rest.get("**")])))
+    frame = dispatch.outermost(root, arguments)
+    if frame.scope is scope and not frame.entry and not guards:
+        return root
+    frame.entry += tuple(guards)
+    return frame

@@ -1,0 +1,1 @@
+"""Compares what ranks send, and gives candidates for findings."""

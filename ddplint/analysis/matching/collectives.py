@@ -1,0 +1,176 @@
+"""The branches of one function that divide the ranks around its operations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
+from ddplint.analysis.domain.events import Branch, Event
+from ddplint.analysis.domain.joins import splits_ranks
+from ddplint.analysis.domain.topology import RANKS
+from ddplint.analysis.domain.values import Site
+from ddplint.analysis.interpret import control, trace
+from ddplint.analysis.interpret.frames import Frame
+from ddplint.analysis.interpret.surroundings import At
+from ddplint.analysis.matching import latent
+from ddplint.analysis.matching.candidates import Candidate, Divergence, Operation, Staggered
+from ddplint.analysis.matching.imbalances import Imbalance, owner
+
+
+def divergences(root: Frame) -> Iterator[Candidate]:
+    if not _may_diverge(root):
+        return
+    scope = root.scope
+
+    def is_own(event: Event, branch: Branch) -> bool:
+        return event.chain[owner(event, branch)].site.scope is scope or (
+            event.is_turn and event.chain[0].site.scope is scope
+        )
+
+    found = [
+        one for one in latent.imbalances(root, trace.Tracer(), is_own) if is_own(one.mismatch.ahead.event, one.branch)
+    ]
+    keys = latent.standing(root, {one.key for one in found}) if found else set()
+    for one in found:
+        event = one.mismatch.ahead.event
+        if one.branch.kind == "turn" or event.chain[owner(event, one.branch)].site.scope is not scope:
+            yield from _staggered(root, one)
+        elif one.key in keys and not _is_joined(root, one):
+            yield _divergence(root, one)
+
+
+def _may_diverge(root: Frame) -> bool:
+    """Whether anything in the function itself can divide the ranks. Most functions end here, with no callee applied."""
+    summary, program = root.summary, root.program
+    sites = trace.Tracer().sites(root)
+    if trace.entry(root) is not root or root.scope in program.exiting or root.scope in program.effects.handing:
+        return True
+    for position in sites:
+        node = root.nodes[position]
+        if node[0] == "yield" or summary.is_doomed(position):
+            continue
+        loops = [one for one in summary.around(position) if one.kind == "loop"][:1]
+        later = [
+            one
+            for loop in loops
+            for one in summary.exits
+            if position < one.test < loop.end and one.kind in ("break", "return")
+        ]
+        if any(control.passes(root, one, position).varies for one in (*summary.controls(position), *later)):
+            return True
+        if node[0] == "store" and root.truth(node[3], position).varies:
+            return True
+        if node[0] == "leave" and any(node[1] < at < position for at in sites):
+            return True
+        if node[0] == "call" and any(
+            entry.root or entry.reduction for entry in program.graph.entries(root.scope, position)
+        ):
+            given = (
+                one
+                for call in At(root, position).calls()
+                for name in (call.entry.root, call.entry.reduction)
+                if (one := call.argument(name))
+            )
+            if any(splits_ranks(one.get()) for one in given):
+                return True
+    return False
+
+
+def _is_joined(root: Frame, found: Imbalance) -> bool:
+    """Whether the loop lies in a context that lets ranks take different numbers of steps."""
+    if found.branch.kind not in ("loop", "break", "continue") or found.branch.site.scope is not root.scope:
+        return False
+    controls = (one for one in (*root.summary.regions, *root.summary.exits) if one.span == found.branch.site.span)
+    return any(At(root, one.test).is_muted("uneven-steps") for one in controls)
+
+
+def _operation(event: Event, start: int, assumptions: tuple[Assumption, ...] = ()) -> Operation:
+    conditions = frozenset[int]().union(*(one.guard.granting("assumed").levels for one in event.branches))
+    return Operation(event, event.chain[min(start, len(event.chain) - 1) :], assumptions, len(conditions))
+
+
+def _divergence(root: Frame, found: Imbalance) -> Divergence:
+    branch, pair, (side, ahead, waiting, where) = found.branch, found.pair, found.mismatch
+    start = owner(ahead.event, branch)
+    scope = ahead.event.chain[start].site.scope
+    own = [
+        (one.event, needs)
+        for one, needs in found.alone
+        if one.event.chain[owner(one.event, branch)].site.scope is scope
+    ]
+    operations = tuple(_operation(event, owner(event, branch), needs) for event, needs in own)
+    is_alone = (
+        waiting
+        and pair.only(waiting.guard, 1 - side).meets(where)
+        and "flag" not in (ahead.event.kind, waiting.event.kind)
+    )
+    instead = _operation(waiting.event, start) if waiting and is_alone else None
+    reached = ahead.guard
+    ranks = tuple(rank for rank in RANKS if not where.meets(~reached.on_rank(rank))) if not pair.atom else ()
+    handed = next((link.callee for link in ahead.event.chain if link.handed_from == start < branch.depth), None)
+    later = _operation(found.later, start) if found.later else None
+    return Divergence(
+        branch,
+        operations,
+        instead,
+        later,
+        ranks,
+        pair.atom and pair.atom.cause,
+        any(one.event.kind == "backward" for one in operations),
+        _culprit(root, branch),
+        handed,
+    )
+
+
+def _culprit(root: Frame, branch: Branch) -> Site | None:
+    """Of a test with `and` and `or`, the first operand that varies."""
+    regions = root.summary.regions if branch.test.scope is root.scope else ()
+    position = next((one.test for one in regions if one.span == branch.test.span and one.kind == "if"), None)
+    operands = [
+        one for one in regions if one.kind == "if" and branch.test.span[:2] <= one.span[:2] < branch.test.span[2:]
+    ]
+    while position is not None and (node := root.nodes[position])[0] == "phi" and node[1] in node[2:]:
+        last = next(one for one in node[2:] if one != node[1])
+        if root.truth(node[1], position).varies:
+            position = node[1]
+            continue
+        # What follows the operands before it.
+        before = next((one.span for one in operands if one.test == node[1]), None)
+        return Site(root.scope, (*before[2:], *branch.test.span[2:])) if before and last else None
+    return next((Site(root.scope, one.span) for one in operands if one.test == position), None)
+
+
+def _staggered(root: Frame, found: Imbalance) -> Iterator[Staggered]:
+    """One rank waits to enter a block while another sends something inside it."""
+    barrier, waiting = found.mismatch.ahead.event, found.mismatch.waiting
+    serves = barrier.loops > found.branch.loops and barrier.operation != "barrier"  # a loop that answers the block
+    inside = found.inside
+    if inside and not serves and not inside.is_first_only and inside.chain[0].site.scope is root.scope and waiting:
+        needs = (*found.branch.guard.assumptions, *inside.guard.assumptions)
+        yield Staggered(barrier.chain[0], _operation(inside, 0, needs))
+
+
+def with_halves(found: list[Candidate]) -> list[Candidate]:
+    """Two functions may each hold one half of a barrier, for a caller out of sight to call in turn."""
+    halves = [
+        one
+        for one in found
+        if isinstance(one, Divergence) and one.ranks and not one.instead and not one.later and len(one.operations) == 1
+    ]
+    answered = {id(one) for one in halves for other in halves if _pair_up(one, other)}
+    return [_answered(one) if isinstance(one, Divergence) and id(one) in answered else one for one in found]
+
+
+def _pair_up(one: Divergence, other: Divergence) -> bool:
+    first, second = one.operations[0], other.operations[0]
+    mine, theirs = first.chain[0].site.scope, second.chain[0].site.scope
+    is_unit = first.event.operation == "barrier" or {mine.name, theirs.name} == {"__enter__", "__exit__"}
+    is_opposite = tuple(sorted(one.ranks + other.ranks)) == RANKS and first.event.pairs_with(second.event)
+    return mine is not theirs and mine.parent is theirs.parent and is_unit and is_opposite
+
+
+def _answered(half: Divergence) -> Divergence:
+    [only] = half.operations
+    needs = (*only.assumptions, Assumption(Assumed.UNANSWERED, only.event.operation))
+    return replace(half, operations=(replace(only, assumptions=needs),))

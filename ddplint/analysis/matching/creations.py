@@ -1,0 +1,40 @@
+"""Timeouts that are given when the default process group already exists."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ddplint.analysis.domain.events import Event, Timeout
+from ddplint.analysis.domain.guards import Guard, all_of
+from ddplint.analysis.interpret import trace
+from ddplint.analysis.interpret.frames import Frame
+from ddplint.analysis.matching.candidates import ShadowedTimeout
+
+
+def shadowed_timeouts(root: Frame) -> Iterator[ShadowedTimeout]:
+    if len(root.program.creating[root.scope]) < 2:
+        return
+    earlier: list[Event] = []
+    for second in trace.Tracer(creations=True).trace(root, is_parted=True):
+        if second.kind == "destroy":
+            earlier = []
+            continue
+        free = _guard(second)
+        for first in earlier if second.timeout and second.timeout.is_given else ():
+            is_apart = first.chain[0].site != second.chain[0].site
+            if is_apart and _differ(first.timeout, second.timeout) and free.meets(_guard(first)):
+                yield ShadowedTimeout(first, second, (*first.guard.assumptions, *second.guard.assumptions))
+                break
+            free &= ~_guard(first)
+        earlier.append(second)
+
+
+def _guard(event: Event) -> Guard:
+    """A test for the group's absence counts as passed, since the job is taken to be initialised everywhere else."""
+    return (event.guard & all_of(one.guard for one in event.branches)).granting("assumed")
+
+
+def _differ(kept: Timeout | None, asked: Timeout | None) -> bool:
+    if not kept or not asked:
+        return False
+    return asked.seconds != kept.seconds if asked.seconds and kept.seconds else kept.is_given is False

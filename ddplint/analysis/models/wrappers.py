@@ -1,0 +1,292 @@
+"""Modules and their wrappers: wrapping, unwrapping, train and eval mode, and what a forward sends."""
+
+from __future__ import annotations
+
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
+from ddplint.analysis.domain.events import REPLICATED_FORWARD, SHARDED_FORWARD, SYNCED_NORM, Event, Link, Wrapping
+from ddplint.analysis.domain.guards import FALSE, TRUE, Guard
+from ddplint.analysis.domain.joins import choice, each, leaves, options, where
+from ddplint.analysis.domain.topology import WORLD, Group
+from ddplint.analysis.domain.values import (
+    AXIS,
+    MODE,
+    NONE,
+    SOURCE,
+    SYNCED,
+    WRAPPER,
+    Const,
+    Container,
+    Made,
+    Mode,
+    Named,
+    Operand,
+    Part,
+    Unknown,
+    Value,
+)
+from ddplint.analysis.models import containers, data, distributed, layers, ranks
+from ddplint.analysis.models.context import Call, Surroundings, constructor, objects
+from ddplint.analysis.models.operators import truth, truth_of
+from ddplint.catalog.entries import Type
+from ddplint.program.places import EACH, Path
+
+MODEL = "<model>"  # the keyword under which a wrapper keeps what it wraps
+UNWRAPPED = Named("<unwrapped>")
+
+
+def built(call: Call, kind: Type, path: Path) -> Value:
+    """An object of one of the catalog's types."""
+    if not path:
+        return call.made(kind.name)
+    if kind.module and path[-1] == MODE:
+        return Mode(True, call.at.site)
+    if kind.has_axes and path[-1] == AXIS:
+        names = call.argument("mesh_dim_names")
+        return Const(path[-2][0]) if len(path) > 1 else names.get((0,)) if names else Unknown(call.at.identity)
+    if kind.has_axes and len(path) == 1 and data.asks_for_items(path):
+        return call.made(kind.name)
+    if kind.holds_layers and data.asks_for_items(path) and call.first and containers.is_a(call.first, "list", "dict"):
+        return call.first.get(*path)
+    return ranks.plain(call.at, kind.name, call.at.identity, path)
+
+
+def wrapped(call: Call, path: Path) -> Value:
+    entry = call.entry
+    first = call.argument(entry.subject) or call.first
+    given = call.arguments.positional if entry.wraps_all else (first,) if first else ()
+    if not given or (entry.wraps_all and call.is_open):
+        return data.project(Unknown(call.at.identity), path)
+    if not entry.first_of and len(given) == 1:
+        return _wrapped(call, given[0], 0, path)
+    return containers.pair(
+        path,
+        lambda at: (
+            _wrapped(call, given[at], at, path[1:])
+            if at < len(given)
+            else data.project(Unknown(hash((call.at.identity, at))), path[1:])
+        ),
+        entry.first_of or len(given),
+    )
+
+
+def _wrapped(call: Call, model: Operand, index: int, path: Path) -> Value:
+    kind = call.catalog.types[call.entry.wraps]
+    if path and path[0] in call.catalog.unwrapping and not call.entry.in_place and kind.forward:
+        if call.catalog.attributes.get(kind.name, str(path[0])):
+            return unwrapped(call.at, Part(_Wrapped(call, model, index), ()), path[1:])
+    if path == (SYNCED,) and kind.sync_in_training:
+        return Const(True)
+    if path == (WRAPPER,) and kind.forward:
+        if call.entry.on and not call.entry.wraps_all and not distributed.is_enabled(call):
+            return model.get(WRAPPER)
+        made = call.made(kind.name)
+        arguments = type(made.arguments)(
+            made.arguments.positional,
+            {**made.arguments.keywords, MODEL: model},
+            made.arguments.rest,
+            made.arguments.mappings,
+        )
+        wrapper = Made(
+            "library", hash((made.identity, index)), None, kind.name, made.origin, arguments, made.receiver, made.callee
+        )
+        return each(model.get(), lambda leaf: NONE if type(leaf) is Const else wrapper)
+    if kind.forward and containers.is_a(model, "loader") and data.asks_for_items(path):  # it is dealt out
+        return ranks.plain(call.at, "loader", call.at.identity, path)
+    found = model.get(*path)
+    if not path:  # whatever its name suggested, it is no data
+        return each(found, lambda leaf: Unknown(leaf.identity) if type(leaf) is Unknown else leaf)
+    return found
+
+
+class _Wrapped:
+    def __init__(self, call: Call, model: Operand, index: int) -> None:
+        self._parts, self.site = (call, model, index), model.site
+
+    def get(self, *path: str | tuple[bool | int | float | str | None]) -> Value:
+        return _wrapped(*self._parts, path)
+
+
+def unwrapped(at: Surroundings, model: Operand | None, path: Path) -> Value:
+    if not model:
+        return data.project(Unknown(at.identity), path)
+    if path != (WRAPPER,):
+        return model.get(*path)
+
+    def inside(leaf: Value) -> Value:
+        if type(leaf) is not Made:
+            return UNWRAPPED
+        kind = at.program.catalog.types[leaf.name]
+        if constructor(at, leaf).entry.in_place:
+            return leaf
+        is_left = kind.unwraps_to or (not kind.forward and leaf.name)
+        return (
+            Made("library", leaf.identity, None, is_left, leaf.origin, leaf.arguments, leaf.receiver, leaf.callee)
+            if is_left
+            else UNWRAPPED
+        )
+
+    return each(model.get(WRAPPER), inside)
+
+
+def mode(call: Call) -> Value:
+    given = call.arguments.all()
+    holds = truth(call.at, given[0]) if given else TRUE if call.entry.sets_mode == "train" else FALSE
+    return choice(((holds, Mode(True, call.at.site)), (~holds, Mode(False, call.at.site))))
+
+
+def wrappers_of(at: Surroundings, model: Operand) -> list[tuple[Guard, Made]]:
+    """Each wrapper that a model may be in. If an unrelated setting may have unwrapped it, that is an assumption."""
+    value = model.get(WRAPPER)
+    found = [(guard, leaf) for guard, leaf in options(value) if type(leaf) is Made]
+    is_unsure = any(
+        leaf == UNWRAPPED or (type(leaf) is Made and not at.program.catalog.types[leaf.name].forward)
+        for leaf in leaves(value)
+    )
+    if is_unsure and len(options(value)) > 1:
+        return [(guard & at.guards.assumed(Assumption(Assumed.WRAPPED)), leaf) for guard, leaf in found]
+    return found
+
+
+def forward_events(call: Call, model: Operand) -> list[Event]:
+    link = Link(call.at.site, call.name)
+    has_norm = is_synced(call.at, model)
+    found = [
+        event._replace(wrapping=_wrapping(call, one, guard, has_norm))
+        for guard, one in wrappers_of(call.at, model)
+        for event in _sent(call, one, guard, link)
+    ]
+    if has_norm:
+        training = where(model.get(MODE), lambda leaf: type(leaf) is Mode and leaf.training)
+        found += (
+            [Event("forward", SYNCED_NORM, (link,), training)] if training is not FALSE and not training.varies else []
+        )
+    return found
+
+
+def _wrapping(call: Call, wrapper: Made, guard: Guard, has_norm: bool) -> Wrapping:
+    kind = call.catalog.types[wrapper.name]
+    is_whole = kind.forward == "replicated" and not distributed.shards(call, kind.sharded)
+    site = wrapper.origin.site if wrapper.origin else None
+    is_certain = guard is TRUE and not has_norm
+    return Wrapping(
+        wrapper.identity,
+        site,
+        kind.unwrap * is_whole,
+        is_certain,
+        call.name != "forward" and not call.at.program.graph.entries(call.at.site.scope, call.at.position),
+    )
+
+
+def is_synced(at: Surroundings, model: Operand) -> bool:
+    if truth_of(at, model.get(SYNCED)) is not FALSE:
+        return True
+    return any(part and part.sync_in_training for part in layers.parts(at, model))
+
+
+def _sent(call: Call, wrapper: Made, guard: Guard, link: Link) -> list[Event]:
+    """A sharded model gathers in every forward. A replicated one broadcasts its buffers, or else only rebuilds its
+    gradient buckets, once. Of several forwards without gradients, only the first broadcasts."""
+    at, kind = call.at, call.catalog.types[wrapper.name]
+    if own := call.catalog.methods.get(kind.name, "__call__"):
+        sent = distributed.events(Call(at, f"{kind.name} forward", own, call.arguments))
+        return [one._replace(guard=one.guard & guard, chain=(link,)) for one in sent]
+    if not kind.forward or is_loader(wrapper):
+        return []
+    event = Event("forward", SHARDED_FORWARD, (link,), guard, group=group_of(at, wrapper))
+    if kind.forward == "sharded":
+        return [event]
+    has_gradients, may_shard = not at.is_muted("gradients"), distributed.shards(call, kind.sharded)
+    is_on = all(value == Const(True) or value == NONE for value in settings(at, wrapper, kind.buffer_options))
+    parts = layers.parts(at, wrapper.arguments.keywords.get(MODEL)) if is_on else set()
+    has_buffers, may_have = any(part and part.has_buffers for part in parts), None in parts
+    if may_shard and not has_buffers:
+        guard &= at.guards.assumed(Assumption(Assumed.SHARDED))
+        if not (has_gradients or may_have):
+            return [event._replace(guard=guard, is_sharded=True)]
+    elif not has_buffers and (may_have or has_gradients):
+        guard &= at.guards.assumed(Assumption(Assumed.BUFFERS if may_have else Assumed.REBUILD))
+    elif not has_buffers:
+        return []
+    is_first_only = not has_gradients or not (has_buffers or may_have)
+    return [
+        event._replace(
+            operation=REPLICATED_FORWARD,
+            guard=guard,
+            is_first_only=is_first_only,
+            has_gradients=has_gradients or may_shard,
+        )
+    ]
+
+
+def is_loader(wrapper: Made) -> bool:
+    model = wrapper.arguments.keywords.get(MODEL)
+    return bool(model and containers.is_a(model, "loader"))
+
+
+def group_of(at: Surroundings, wrapper: Made) -> Group:
+    built = constructor(at, wrapper)
+    given = built.argument(built.entry.group)
+    return distributed.as_group(built, given) if given else WORLD
+
+
+def _configuring(at: Surroundings, wrapper: Made) -> list[Call | None]:
+    """The wrapping call, and those that made its owner's handlers. None stands for one that is out of sight."""
+    built = constructor(at, wrapper)
+    if not wrapper.callee:
+        return [None]
+    owners = [constructor(at, one) for one in objects(wrapper.receiver) if one.kind == "library"]
+    if wrapper.receiver and not owners:
+        return [built, None]
+    return [built, *owners, *(one for owner in owners for one in handlers_of(owner))]
+
+
+def handlers_of(owner: Call) -> list[Call | None]:
+    given = owner.argument(owner.entry.handlers)
+    if not given:
+        return []
+    value = given.get(EACH) if containers.is_a(given, "list", "tuple") else given.get()
+    known = (leaf for leaf in leaves(value) if type(leaf) not in (Const, Named, Container))
+    return [constructor(owner.at, leaf) if type(leaf) is Made and leaf.kind == "library" else None for leaf in known]
+
+
+def settings(at: Surroundings, wrapper: Made, names: tuple[str, ...]) -> list[Value]:
+    calls = filter(None, _configuring(at, wrapper))
+    return [given.get() for call in calls for name in names if (given := call.argument(name))]
+
+
+def allows_unused(at: Surroundings, wrapper: Made) -> bool:
+    """Whether a parameter may be left out of a backward, or the options that say so are out of sight."""
+    kind = at.program.catalog.types[wrapper.name]
+    is_hidden = any(call is None or call.is_open for call in _configuring(at, wrapper))
+    return (
+        is_hidden
+        or not kind.unused_options
+        or any(v != Const(False) for v in settings(at, wrapper, kind.unused_options))
+    )
+
+
+def backward_events(call: Call) -> list[Event]:
+    """A framework's own backward is only ever used on a wrapped model."""
+    forward = forward_of(call.subject)
+    is_certain = bool(call.entry.subject)
+    if not (forward or is_certain) or call.at.is_muted("gradient-sync"):
+        return []
+    wrappers = [one for _, one in wrappers_of(call.at, forward.receiver)] if forward and forward.receiver else []
+    group = group_of(call.at, wrappers[0]) if wrappers else WORLD
+    return [Event("backward", "backward", (Link(call.at.site, "backward"),), group=group)]
+
+
+def forward_of(loss: Operand | None) -> Made | None:
+    found = leaves(data.contents(loss)) if loss else ()
+    return next((leaf.forward for leaf in found if type(leaf) is Unknown and leaf.forward), None)
+
+
+def pass_events(at: Surroundings, iterable: Operand) -> list[Event]:
+    """A prepared loader that shuffles shares its seed at each pass."""
+    sources = [constructor(at, one) for one in objects(Part(iterable, (SOURCE,))) if one.name == "loader"]
+    if not any(source.value(source.entry.shuffles) == Const(True) for source in sources):
+        return []
+    link = Link(at.site, "the loader's shuffle")
+    return [
+        Event("collective", "broadcast", (link,), guard, is_first_only=True) for guard, _ in wrappers_of(at, iterable)
+    ]

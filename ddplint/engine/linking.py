@@ -1,0 +1,64 @@
+"""Lowers a project's files, or takes them from the cache, and links them into a program."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+
+from ddplint.analysis.results.shapes import ModeShapes
+from ddplint.engine.cache import Cache
+from ddplint.engine.job import Crash, Job
+from ddplint.engine.lowering import Lowerer, load
+from ddplint.engine.workers import results_of
+from ddplint.finding import Finding
+from ddplint.program.launch import Project, find_sharding
+from ddplint.program.program import Program
+from ddplint.program.scopes import Scope
+from ddplint.source.sources import Sources
+
+Progress = Callable[[int, int], None]
+_CHARACTERS_A_WORKER = 150_000  # less is lowered sooner than a worker has started
+_LARGE_FILES_A_WORKER = 4
+
+
+@dataclass(frozen=True)
+class Linked:
+    program: Program
+    shapes: dict[Scope, ModeShapes]
+    problems: list[Finding]
+    crashes: list[Crash]
+
+
+def link(job: Job, sources: Sources, cache: Cache | None, progress: Progress | None = None) -> Linked:
+    texts = {path: source.text if (source := sources.get(path)) else "" for path in (*job.files, *job.launch_files)}
+    data = cache.lowered() if cache else {}
+    stale = Counter({path: len(texts[path]) for path in job.files if path not in data})
+    workers = max(1, min(job.workers, len(stale), stale.total() // _CHARACTERS_A_WORKER))
+    largest = dict(stale.most_common(_LARGE_FILES_A_WORKER * workers))
+    crashes = []
+    with closing(results_of(Lowerer(job.unsaved), list(stale), workers, largest)) as results:
+        for done, (path, answer) in enumerate(results, 1):
+            if isinstance(answer, Exception):
+                crashes.append(Crash(path, "", f"{type(answer).__name__}: {answer}"))
+            else:
+                data[path] = answer
+            if progress:
+                progress(done, len(stale))
+    if cache and stale:
+        cache.save_lowered(data)
+    files = {path: load(path, data[path]) for path in job.files if path in data}
+    sharding = find_sharding(Project(job.root, job.files, texts, job.catalog), job.launch_files, job.strategy)
+    modules = {path: one.ir for path, one in files.items() if one.ir}
+    program = Program(
+        job.root, modules, job.catalog, job.import_roots, sharding, {path: texts[path] for path in job.launch_files}
+    )
+    shapes = {
+        program.names.modules[path].scope(number): found
+        for path, one in files.items()
+        for found in one.shapes
+        for number, scope in enumerate(modules[path].scopes)
+        if scope[4][0] == found.line and scope[0] == "function" and found.scope.endswith(scope[1])
+    }
+    return Linked(program, shapes, [problem for one in files.values() for problem in one.problems], crashes)

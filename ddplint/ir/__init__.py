@@ -1,0 +1,1 @@
+"""The intermediate representation: one pass turns a file's syntax tree into plain tuples."""

@@ -1,0 +1,21 @@
+"""Every limit of the analysis. Each counts operations or objects, never source lines."""
+
+# Past these, the analysis widens: it goes on with a coarser value.
+MOST_OBJECTS = 16  # that an expression points to; more are "many"
+MOST_KEYS = 3  # in a path into containers, for points-to
+LONGEST_PATH = 7  # of keys into a value
+MOST_OPTIONS = 10  # of a choice between values
+MOST_CALLERS = 8  # of a function, that are asked for an argument or to decide a latent issue
+CALLER_LEVELS = 4  # above a latent issue, that may decide it
+MOST_EVENTS = 16  # that a callee adds to a trace; further ones are taken to be more of the same
+MOST_UNROLLED = 4  # passes of a loop, or items of a literal
+MOST_STATES = 32  # of the comparison of two ranks
+
+# Past these, it stops with a function, and DDP003 says so.
+MOST_STEPS = 200_000  # nodes that are evaluated for one function
+MOST_GUARDS = 300_000  # nodes of decision diagrams that are built for one function
+DEEPEST_CALL = 48
+
+
+class LimitReached(Exception):
+    """Its text completes "the analysis stopped because ..."."""

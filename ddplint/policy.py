@@ -1,0 +1,41 @@
+"""How far a finding can be trusted, given what it assumes. This table is the only place to trade recall for precision.
+
+An assumption is `medium` if `benchmarks/findings.py` shows it to be right at least three times in four.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
+from ddplint.finding import Confidence
+
+_CONFIDENCE: dict[Assumed, Confidence] = {
+    Assumed.RANK: "medium",
+    Assumed.TYPE: "medium",
+    Assumed.DATA: "medium",
+    Assumed.EMPTY_BATCH: "medium",
+    Assumed.BATCH_SHAPE: "medium",
+    Assumed.UNEVEN: "medium",
+    Assumed.OVERRIDE: "medium",
+    Assumed.FIELD: "medium",
+    Assumed.SHARDED: "medium",
+    Assumed.BUFFERS: "medium",
+    Assumed.REBUILD: "medium",
+    Assumed.GROUP: "medium",
+    Assumed.DATA_GROUP: "medium",
+    Assumed.FILE: "medium",
+    Assumed.FAILURE: "medium",
+    Assumed.FIRST_CALL: "low",
+    Assumed.WRAPPED: "low",
+    Assumed.UNANSWERED: "low",
+    Assumed.PART: "low",
+    Assumed.TEST: "low",
+    Assumed.COMMUNICATES: "low",
+}
+SUREST_FIRST: tuple[Confidence, ...] = ("high", "medium", "low")
+
+
+def confidence(assumptions: Iterable[Assumption]) -> Confidence:
+    """That of the weakest assumption. A finding that rests on the code alone is `high`."""
+    return max((_CONFIDENCE[one.kind] for one in assumptions), key=SUREST_FIRST.index, default="high")

@@ -1,0 +1,152 @@
+"""Which nodes may communicate, make the process group or end the process, directly or through calls.
+
+The answer only selects code. Whether a call does so with its arguments is for the analysis to say.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+
+from ddplint.catalog import entries
+from ddplint.ir.nodes import IMPORTED, OWN, STORED, Id
+from ddplint.program.callgraph import CallGraph
+from ddplint.program.flows import Flows
+from ddplint.program.hierarchy import Hierarchy
+from ddplint.program.names import Names
+from ddplint.program.objects import Object, resolved
+from ddplint.program.pointsto import PointsTo
+from ddplint.program.scopes import Point, Scope
+
+Sites = dict[Scope, set[Id]]
+Wanted = Callable[[entries.Call], object]
+
+
+class Effects:
+    def __init__(self, names: Names, hierarchy: Hierarchy, points_to: PointsTo, graph: CallGraph, flows: Flows) -> None:
+        self._names, self._hierarchy, self._points_to, self._graph = names, hierarchy, points_to, graph
+        self._flows, self._catalog = flows, names.catalog
+        self.handing: set[Scope] = set()  # that hand on a function with an effect
+
+    def communicating(self) -> Sites:
+        direct = self.calls(lambda entry: entry.collective or entry.backward or entry.first)
+        return self.closure([*direct, *self._properties(), *self._flags(), *self._forwards(), *self._overrides()])
+
+    def calls(self, wanted: Wanted) -> list[Point]:
+        """The calls of the catalog's entries of some kind."""
+        listed = [entry for entry in self._catalog.all(entries.Call) if wanted(entry)]
+        found: list[Point] = []
+        for name in sorted(self._spellings(name for entry in listed for name in entry.names)):
+            references = [point for point in self._reading(name) if self._may_be_listed(point, wanted)]
+            for reference in references:
+                is_called = reference.scope.calls_of(reference.position) and reference.node[0] == "attribute"
+                for scope, position in [reference] if is_called else self._flows.carriers([reference]):
+                    found += (Point(scope, call) for call in scope.calls_of(position))
+        return [point for point in dict.fromkeys(found) if any(map(wanted, self._graph.entries(*point)))]
+
+    def closure(self, direct: Iterable[Point], imports: bool = False) -> Sites:
+        """Those nodes, and every node that may run them or hands on a function that does."""
+        sites: Sites = {}
+        pending = list(direct)
+        while pending:
+            scope, position = pending.pop()
+            if scope not in sites:
+                handovers = self._flows.handovers(scope)
+                self.handing.update(one.scope for one in handovers)
+                pending += (*self._flows.callers(scope), *handovers, *(self._importers(scope) if imports else ()))
+            sites.setdefault(scope, set()).add(position)
+        return sites
+
+    def _importers(self, scope: Scope) -> Iterator[Point]:
+        """The imports that run a module's body."""
+        name = IMPORTED + scope.module.name.rpartition(".")[2]
+        for importer in self._names.mentioning(name) if scope.kind == "module" else ():
+            for position, node in enumerate(importer.nodes):
+                if node[0] == "import" and scope in self._names.modules_run(importer, node):
+                    yield Point(importer, position)
+
+    def _may_be_listed(self, reference: Point, wanted: Wanted) -> bool:
+        objects = resolved(self._points_to.of(*reference))
+        found = (self._catalog.functions.get(one.name) for one in objects if one.kind == "external")
+        called = (
+            e
+            for call in reference.scope.calls_of(reference.position)
+            for e in self._graph.entries(reference.scope, call)
+        )
+        members = (self._catalog.methods.get(*one.name.split()) for one in objects if one.kind == "member")
+        return any(entry and wanted(entry) for source in (found, members, called) for entry in source)
+
+    def _spellings(self, dotted: Iterable[str]) -> set[str]:
+        """The last names under which entries can occur in the project."""
+        names = {name.rpartition(".")[2] for name in dotted}
+        prefixes = tuple(name.partition("*")[0] for name in names if "*" in name)
+        matching = (name for name in self._names.mentions() if name.startswith(prefixes)) if prefixes else ()
+        return names.union(matching)
+
+    def _reading(self, name: str) -> Iterator[Point]:
+        own = (scope for scope in self._names.mentioning(OWN + name) if scope.owner)
+        for scope in dict.fromkeys([*self._names.mentioning(name), *own]):
+            yield from (Point(scope, position) for position in scope.named(name))
+
+    def _values(self, wanted: Callable[[entries.Value], object]) -> Iterator[Point]:
+        listed = [value for value in self._catalog.all(entries.Value) if wanted(value)]
+        for name in sorted(self._spellings(name for value in listed for name in value.names)):
+            for point in self._reading(name):
+                if any(self._graph.value_of(member) in listed for member in self._graph.callees(*point)):
+                    yield point
+
+    def _properties(self) -> Iterator[Point]:
+        return self._values(lambda value: value.collective)
+
+    def _flags(self) -> Iterator[Point]:
+        listed = [value for value in self._catalog.all(entries.Value) if value.control_flag]
+        for name in sorted({name for value in listed for name in value.names}):
+            for scope in (*self._names.mentioning(STORED + name), *self._names.mentioning(OWN + STORED + name)):
+                for position, node in enumerate(scope.nodes):
+                    if node[0] == "store" and node[2] == name and self.is_flag(scope, node[1], name):
+                        yield Point(scope, position)
+
+    def is_flag(self, scope: Scope, owner: Id, name: str) -> Object | None:
+        members = (one for of in resolved(self._points_to.of(scope, owner)) for one in self._points_to.member(of, name))
+        return next((one for one in members if (value := self._graph.value_of(one)) and value.control_flag), None)
+
+    def _overrides(self) -> Iterator[Point]:
+        """Calls of methods that a framework wraps in communication."""
+        for entry in self._catalog.all(entries.Call):
+            for name in entry.names if entry.around_overrides else ():
+                for scope, position in self._reading(name):
+                    for call in scope.calls_of(position):
+                        if any(self.wrapping(function) for function in self._graph.reached(scope, call)):
+                            yield Point(scope, call)
+
+    def wrapping(self, method: Scope) -> entries.Call | None:
+        kinds = self._hierarchy.types(method.owner) if method.owner else ()
+        listed = (self._catalog.methods.get(kind.name, method.name) for kind in kinds)
+        return next((entry for entry in listed if entry and entry.around_overrides), None)
+
+    def _forwards(self) -> Iterator[Point]:
+        """Where a wrapped model, or a layer that communicates, may be called."""
+        catalog = self._catalog
+        hot = {name for name, kind in catalog.types.items() if kind.forward or kind.sync_in_training}
+        hot |= {name for name in catalog.types if (own := catalog.methods.get(name, "__call__")) and own.collective}
+        starts = list(self._values(lambda value: value.returns in hot))
+        for point in self.calls(lambda entry: entry.wraps):
+            starts.append(point)
+            if point.node[0] == "call" and any(entry.in_place for entry in self._graph.entries(*point)):
+                starts += self._flows.sources(point.scope, point.node[2][0]) if point.node[2] else ()
+        for name in self._spellings(name for kind in hot for name in catalog.types[kind].classes if "*" not in name):
+            for scope, position in self._reading(name):
+                starts += [Point(scope, call) for call in scope.calls_of(position)]
+        for name in (name for name, kind in catalog.type_stand_ins.items() if kind.name in hot):
+            starts += self._reading(name)
+        for hook in catalog.all(entries.Hook):
+            given = {name for name, result in hook.arguments.items() if result in hot}
+            for scope in self._names.functions_named(hook.names) if given else ():
+                starts += [Point(scope, at) for at, one in enumerate(scope.body.signature) if one[0] in given]
+        for scope, position in self._flows.carriers(sorted(starts)):
+            for user in scope.users.get(position, ()):
+                node = scope.nodes[user]
+                if node[0] == "attribute" and node[2] in catalog.wrapper_methods:
+                    yield from (Point(scope, call) for call in scope.calls_of(user))
+                elif node[0] == "call":
+                    if node[1] == position or any(entry.calls for entry in self._graph.entries(scope, user)):
+                        yield Point(scope, user)

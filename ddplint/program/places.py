@@ -1,0 +1,89 @@
+"""Where a scope may change an object in place: its stores, and the calls that it hands the object to."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from ddplint.ir.nodes import NOTHING, Constant, Id, Node
+
+Key = str | tuple[Constant]
+"""An attribute, one of the aspects in angle brackets, or an item's constant key."""
+Path = tuple[Key, ...]
+Slot = int | str  # an argument's position or keyword
+
+EACH = "<each>"  # any item
+RECEIVER: Slot = "<receiver>"
+
+
+class Write(NamedTuple):
+    position: Id
+    path: Path  # from the root to what is stored to, or handed over
+    kind: Literal["store", "argument", "star"]
+    slot: Slot = RECEIVER
+
+
+def key_of(nodes: list[Node], position: Id) -> Key:
+    node = nodes[position]
+    return (node[1],) if node[0] == "const" else EACH
+
+
+def place(nodes: list[Node], position: Id) -> tuple[Id, Path]:
+    """A node as a root and the keys that lead from it."""
+    path: Path = ()
+    while True:
+        node = nodes[position]
+        if node[0] == "attribute":
+            path = (node[2], *path)
+        elif node[0] == "item":
+            path = (key_of(nodes, node[2]), *path)
+        elif node[0] == "each":
+            path = (EACH, *path)
+        else:
+            return position, path
+        position = node[1]
+
+
+def writes_by_root(nodes: list[Node]) -> dict[Id, list[Write]]:
+    found: dict[Id, list[Write]] = {}
+
+    def add(of: Id, at: Id, last: Path, kind: Literal["store", "argument", "star"], slot: Slot = RECEIVER) -> None:
+        root, path = place(nodes, of)
+        node = nodes[root]
+        if node[0] != "const":
+            found.setdefault(root, []).append(Write(at, path + last, kind, slot))
+        if node[0] == "sequence" and path[:1] == (EACH,):  # as in `for tensor in (total, count)`
+            for item in node[2]:
+                add(item, at, path[1:] + last, kind, slot)
+
+    for position, node in enumerate(nodes):
+        if node[0] == "call":
+            callee = nodes[node[1]]
+            if callee[0] == "attribute":
+                add(0 if _is_super(nodes, callee[1]) else callee[1], position, (), "argument")
+            slots: list[tuple[Slot, Id]] = [*enumerate(node[2]), *zip(node[3], node[4], strict=True)]
+            for slot, argument in slots:
+                given = nodes[argument]
+                if given[0] == "star" or slot == "":
+                    add(given[1] if given[0] == "star" else argument, position, (), "star", slot)
+                else:
+                    add(argument, position, (), "argument", slot)
+        elif node[0] == "store" and node[1] != NOTHING:
+            add(node[1], position, (node[2],), "store")
+        elif node[0] == "set item":
+            add(node[1], position, (key_of(nodes, node[2]),), "store")
+        elif node[0] == "enter":
+            add(node[1], position, (), "argument")
+    return found
+
+
+def _is_super(nodes: list[Node], position: Id) -> bool:
+    node = nodes[position]
+    return node[0] == "call" and nodes[node[1]] == ("global", "super")
+
+
+def is_item(key: Key) -> bool:
+    return key == EACH or type(key) is tuple
+
+
+def may_match(one: Key, other: Key) -> bool:
+    return one == other or (EACH in (one, other) and is_item(one) and is_item(other))

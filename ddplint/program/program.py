@@ -1,0 +1,114 @@
+"""The parts of a linked project, put together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from ddplint.catalog import Catalog
+from ddplint.ir.nodes import Id, ModuleIR
+from ddplint.program.absence import Absence
+from ddplint.program.callgraph import CallGraph
+from ddplint.program.effects import Effects, Sites
+from ddplint.program.fields import Fields
+from ddplint.program.flows import Flows
+from ddplint.program.hierarchy import Hierarchy
+from ddplint.program.launch import Sharding
+from ddplint.program.mutation import Mutation
+from ddplint.program.names import Names
+from ddplint.program.objects import INSTANCES
+from ddplint.program.pointsto import PointsTo
+from ddplint.program.scopes import Point, Scope
+
+
+class Program:
+    def __init__(
+        self,
+        root: str,
+        files: Mapping[str, ModuleIR],
+        catalog: Catalog,
+        import_roots: Iterable[str] = (),
+        sharding: Sharding | None = None,
+        launch_files: Mapping[str, str] | None = None,
+    ) -> None:
+        self.catalog = catalog
+        self.sharding = sharding or Sharding(frozenset())
+        self.launch_files = launch_files or {}  # the text of each
+        self.memo: dict[object, object] = {}
+        self.names = Names(root, files, import_roots, catalog)
+        self.hierarchy = Hierarchy(self.names)
+        self.fields = Fields(self.names, self.hierarchy)
+        self.points_to = PointsTo(self.names, self.hierarchy, self.fields)
+        self.graph = CallGraph(self.points_to)
+        self.flows = Flows(self.names, self.hierarchy, self.points_to, self.graph)
+        self.mutation = Mutation(self.graph, self.fields, catalog)
+        self.absence = Absence(self.names, self.graph, self.fields)
+        self.effects = Effects(self.names, self.hierarchy, self.points_to, self.graph, self.flows)
+
+    @cached_property
+    def communicating(self) -> Sites:
+        return self.effects.communicating()
+
+    @cached_property
+    def creating(self) -> Sites:
+        """The nodes that may make or end the default process group."""
+        return self.effects.closure(self.effects.calls(lambda entry: entry.creates or entry.destroys), imports=True)
+
+    @cached_property
+    def exiting(self) -> Sites:
+        """The nodes that may end the process as if all were well."""
+        return self.effects.closure(one for one in self.effects.calls(lambda entry: entry.exits) if _is_clean(one))
+
+    @cached_property
+    def seeding(self) -> Sites:
+        return self.effects.closure(self.effects.calls(lambda entry: entry.seeds))
+
+    @cached_property
+    def muting(self) -> set[Scope]:
+        return {
+            one.scope
+            for one in self.effects.calls(
+                lambda entry: entry.mutes and (entry.only_if or entry.mutes == "uneven-steps")
+            )
+        }
+
+    def writes_file(self, scope: Scope, position: Id, seen: set[Scope] | None = None) -> bool:
+        seen = seen or set()
+        if any(entry.writes_file for entry in self.graph.entries(scope, position)):
+            return True
+        for function in (one for one in self.graph.reached(scope, position) if one not in seen):
+            seen.add(function)
+            if any(
+                node[0] == "call" and self.writes_file(function, at, seen) for at, node in enumerate(function.nodes)
+            ):
+                return True
+        return False
+
+    def imported(self, scope: Scope, position: Id) -> list[Scope]:
+        node = scope.nodes[position]
+        return self.names.modules_run(scope, node) if node[0] == "import" else []
+
+    def may_be_wrapped(self, scope: Scope, position: Id) -> bool:
+        types = self.catalog.types
+        return any(one.kind == "typed" and types[one.name].forward for one in self.points_to.of(scope, position))
+
+    def may_be_model(self, scope: Scope, call: Id) -> bool:
+        return any(one.kind in ("typed", *INSTANCES) for one in self.graph.callees(scope, call))
+
+    def is_only_a_part(self, forward: Scope) -> bool:
+        """Whether a module's class is built, but only ever by other modules."""
+        constructor = self.hierarchy.constructor(forward.owner) if forward.owner else None
+        builders = [one.scope for one in self.flows.callers(constructor)] if constructor else []
+        outside = [
+            one
+            for one in builders
+            if not one.module.is_test and one.owner not in self.hierarchy.subclasses(forward.owner or forward)
+        ]
+        return bool(outside) and all(
+            one.owner and any(kind.module for kind in self.hierarchy.types(one.owner)) for one in outside
+        )
+
+
+def _is_clean(call: Point) -> bool:
+    node = call.node
+    return node[0] == "call" and all(call.scope.nodes[one] in (("const", 0), ("const", None)) for one in node[2])
