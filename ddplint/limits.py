@@ -5,6 +5,7 @@ MOST_OBJECTS = 16  # that an expression points to; more are "many"
 MOST_KEYS = 3  # in a path into containers, for points-to
 LONGEST_PATH = 7  # of keys into a value
 MOST_OPTIONS = 10  # of a choice between values
+MOST_ATOMS = 6  # in the guard of such an option
 MOST_CALLERS = 8  # of a function, that are asked for an argument or to decide a latent issue
 CALLER_LEVELS = 4  # above a latent issue, that may decide it
 MOST_EVENTS = 16  # that a callee adds to a trace; further ones are taken to be more of the same

@@ -73,6 +73,7 @@ class Catalog:
         self.axes = {name: axis.name for axis in self.all(Axis) for name in (axis.name, *axis.dimensions)}
         wrappers = {name for kind in self.types.values() for name in (kind.forward and kind.name, kind.unwraps_to)}
         self.wrapper_methods = {n for call in calls if call.collective and wrappers & {*call.on} for n in call.names}
+        self.typed_methods = {name for call in calls if set(call.on) - {"tensor"} for name in call.names}
         self.hooks = Members(self.types, ((on, n, h) for h in self.all(Hook) for on in h.on for n in h.names))
         self.packages = {name.partition(".")[0] for call in calls if not call.on for name in call.names}
         self.random_packages = {n.partition(".")[0] for call in calls if call.returns == "random" for n in call.names}

@@ -95,6 +95,7 @@ STORED = "="  # an attribute, global or nonlocal name that is assigned
 TOUCHED = "~"  # one whose object may be changed in place
 FIELD = ":"  # a name that a class's body declares or assigns
 IMPORTED = ">"  # the last name of a module that is imported
+METHOD = "("  # a function that a class's body defines
 BASE = "<"  # a base class
 TEXT = "'"  # a string that is spelled like an environment variable
 

@@ -10,7 +10,7 @@ from typing import Any
 from ddplint.ir import control
 from ddplint.ir.builder import Builder, Definition, span
 from ddplint.ir.expressions import assign, bind, lower
-from ddplint.ir.nodes import BASE, FIELD, IMPORTED, NOTHING, Id, Ids, ModuleIR, ParameterKind, Signature
+from ddplint.ir.nodes import BASE, FIELD, IMPORTED, METHOD, NOTHING, Id, Ids, ModuleIR, ParameterKind, Signature
 
 _TRANSPARENT = ("Optional", "Union", "Annotated", "Final", "ClassVar")  # annotations that mean their arguments
 _DEFAULTS = ("default", "default_factory")  # of a dataclass's field
@@ -90,8 +90,8 @@ def _class(outer: Builder, node: ast.ClassDef) -> None:
     definition = outer.add(("define", scope.number))
     _block(scope, node.body)
     fields: Signature = tuple([(name, "positional", NOTHING, names) for name, names in scope.fields])
-    values = (name for name, position in scope.variables.items() if scope.nodes[position][0] != "define")
-    scope.mentions.update(FIELD + name for name in (*values, *(field[0] for field in fields)))
+    marks = ((METHOD if scope.nodes[at][0] == "define" else FIELD) + name for name, at in scope.variables.items())
+    scope.mentions.update(marks, (FIELD + field[0] for field in fields))
     decorators = _decorate(outer, node.decorator_list, definition)
     scope.finish(outer.number, definition, span(node), fields, (), decorators, bases)
     bind(outer, node.name, definition, node)

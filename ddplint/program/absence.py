@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ddplint.catalog import Catalog, entries
-from ddplint.ir.nodes import OWN, TEXT, Id, operands
+from ddplint.ir.nodes import NOTHING, OWN, TEXT, Id, operands
 from ddplint.program.callgraph import CallGraph
 from ddplint.program.fields import Fields
 from ddplint.program.names import Names
+from ddplint.program.pointsto import PointsTo, argument_for
 from ddplint.program.scopes import Point, Scope
 
 
 class Absence:
-    def __init__(self, names: Names, graph: CallGraph, fields: Fields) -> None:
+    def __init__(self, names: Names, graph: CallGraph, fields: Fields, points_to: PointsTo) -> None:
         self._names, self._graph, self._fields = names, graph, fields
+        self._points_to = points_to
         self._rank_names = _rank_names(names.catalog)
         self._known: dict[tuple[object, Scope, Id], bool] = {}
 
@@ -35,7 +37,11 @@ class Absence:
         node = scope.nodes[position]
         if node[0] == "phi":
             is_empty = any(scope.nodes[arm] in (("const", None), ("unbound",)) for arm in node[2:])
-            return is_empty or self.may_be_absent(scope, node[2]) or self.may_be_absent(scope, node[3])
+            return (
+                (is_empty and self.may_test_rank(scope, node[1]))
+                or self.may_be_absent(scope, node[2])
+                or self.may_be_absent(scope, node[3])
+            )
         if node[0] == "attribute":
             owner = scope.owner if node[1] == 0 and scope.has_receiver else None
             writers = self._fields.writers(owner, node[2], False, False) if owner else ()
@@ -47,14 +53,15 @@ class Absence:
     def _stores_on_some(self, method: Scope, name: str) -> bool:
         for position, node in enumerate(method.nodes):
             if node[0] == "store" and node[2] == name:
-                around = (one for one in method.body.regions if one[0] == "if" and one[1] <= position < one[2])
-                if any(around) or self.may_be_absent(method, node[3]):
+                around = (one[3] for one in method.body.regions if one[0] == "if" and one[1] <= position < one[2])
+                if any(self.may_test_rank(method, test) for test in around) or self.may_be_absent(method, node[3]):
                     return True
         return False
 
     def _returns_nothing(self, function: Scope) -> bool:
         values = [function.nodes[value] for _, value in function.results]
-        is_mixed = ("const", None) in values and len(set(values)) > 1
+        tests = (one[3] for one in function.body.regions if one[0] == "if")
+        is_mixed = ("const", None) in values and any(self.may_test_rank(function, test) for test in tests)
         return (
             is_mixed
             or bool(function.body.decorators)
@@ -85,6 +92,19 @@ class Absence:
             getters = self._graph.reached(scope, position)
             if any(self.may_test_rank(one, value) for one in getters for _, value in one.results):
                 return True
+        if node[0] == "attribute" and node[1] == 0 and scope.owner:
+            for method in self._fields.writers(scope.owner, node[2], False, False):
+                stored = (one[3] for one in method.nodes if one[0] == "store" and one[2] == node[2])
+                if any(self.may_test_rank(method, value) for value in stored):
+                    return True
+        if node[0] == "parameter" and not (position == 0 and scope.has_receiver):
+            calls = ((one.scope, one.node, callee) for one, callee in self._points_to.named_callers(scope))
+            given = (
+                (caller, argument_for(scope, position, call, callee))
+                for caller, call, callee in calls
+                if call[0] == "call"
+            )
+            return any(at != NOTHING and self.may_test_rank(caller, at) for caller, at in given)
         for one in self._names.static(scope, position):
             if one.kind == "variable" and one.scope and one.name in one.scope.body.bindings:
                 return self.may_test_rank(one.scope, one.scope.body.bindings[one.name])

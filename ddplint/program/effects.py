@@ -25,7 +25,7 @@ class Effects:
     def __init__(self, names: Names, hierarchy: Hierarchy, points_to: PointsTo, graph: CallGraph, flows: Flows) -> None:
         self._names, self._hierarchy, self._points_to, self._graph = names, hierarchy, points_to, graph
         self._flows, self._catalog = flows, names.catalog
-        self.handing: set[Scope] = set()  # that hand on a function with an effect
+        self.handing: set[Point] = set()  # the calls that hand on a function with an effect
 
     def communicating(self) -> Sites:
         direct = self.calls(lambda entry: entry.collective or entry.backward or entry.first)
@@ -51,7 +51,7 @@ class Effects:
             scope, position = pending.pop()
             if scope not in sites:
                 handovers = self._flows.handovers(scope)
-                self.handing.update(one.scope for one in handovers)
+                self.handing.update(handovers)
                 pending += (*self._flows.callers(scope), *handovers, *(self._importers(scope) if imports else ()))
             sites.setdefault(scope, set()).add(position)
         return sites

@@ -25,6 +25,8 @@ class Mutation:
         names = [key for key in path if type(key) is str and key[0] != "<"]
         if path[-1:] == (MODE,) or (path and path[-1] in WRAPPING):
             return path[-1] in self._changed(scope, write)
+        if path == ("<kind>",) or path[-1:] == ("<forward>",) and len(path) == 1:
+            return False
         if not names:
             return CONTENTS in self._changed(scope, write)
         # Most attributes are set once, and then the callee need not be looked at.

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 
 from ddplint.catalog import Catalog
-from ddplint.ir.nodes import Id, ModuleIR
+from ddplint.ir.nodes import METHOD, Id, ModuleIR
 from ddplint.program.absence import Absence
 from ddplint.program.callgraph import CallGraph
 from ddplint.program.effects import Effects, Sites
@@ -42,7 +42,9 @@ class Program:
         self.graph = CallGraph(self.points_to)
         self.flows = Flows(self.names, self.hierarchy, self.points_to, self.graph)
         self.mutation = Mutation(self.graph, self.fields, catalog)
-        self.absence = Absence(self.names, self.graph, self.fields)
+        self.absence = Absence(self.names, self.graph, self.fields, self.points_to)
+        self.holds_object = cache(self.holds_object)  # type: ignore[method-assign]
+        self._tests_rank: dict[Scope, bool] = {}
         self.effects = Effects(self.names, self.hierarchy, self.points_to, self.graph, self.flows)
 
     @cached_property
@@ -87,6 +89,30 @@ class Program:
     def imported(self, scope: Scope, position: Id) -> list[Scope]:
         node = scope.nodes[position]
         return self.names.modules_run(scope, node) if node[0] == "import" else []
+
+    def may_be_method(self, name: str) -> bool:
+        """Whether any of the project's classes, or any of the catalog's types, has a method of that name."""
+        return self.names.is_mentioned(METHOD + name) or name in self.catalog.typed_methods
+
+    def holds_object(self, scope: Scope, position: Id) -> bool:
+        """Whether a node, or a part that is unpacked from it, may be anything but plain data."""
+        parts = (user for user in scope.users.get(position, ()) if scope.nodes[user][0] == "unpack")
+        return any(one.kind != "foreign" for at in (position, *parts) for one in self.points_to.of(scope, at))
+
+    def may_hold_half(self, scope: Scope, position: Id) -> bool:
+        """Whether a call may communicate on some ranks only, and so make up for an imbalance beside it."""
+        return any(map(self._has_rank_test, self.graph.reached(scope, position)))
+
+    def _has_rank_test(self, function: Scope) -> bool:
+        if function not in self._tests_rank:
+            self._tests_rank[function] = False
+            sites = self.communicating.get(function, set()) | self.exiting.get(function, set())
+            tests = (one for one in function.body.regions if sites and one[0] == "if" and one[1] <= max(sites))
+            exits = [at for at, node in enumerate(function.nodes) if node[0] == "exit" and node[1] != "raise"]
+            deciding = (one[3] for one in tests if any(one[1] <= at < one[2] for at in (*sites, *exits)))
+            is_own = any(self.absence.may_test_rank(function, test) for test in deciding)
+            self._tests_rank[function] = is_own or any(self.may_hold_half(function, at) for at in sorted(sites))
+        return self._tests_rank[function]
 
     def may_be_wrapped(self, scope: Scope, position: Id) -> bool:
         types = self.catalog.types

@@ -14,6 +14,7 @@ BranchKind = Literal["guard", "argument", "turn", "loop", "handler", "return", "
 EventKind = Literal["collective", "forward", "backward", "flag", "create", "destroy", "yield", "exit"]
 COMMUNICATING: tuple[EventKind, ...] = ("collective", "forward", "backward", "flag")
 
+UNFOLLOWED = "a call that all ranks make"
 REPLICATED_FORWARD = "forward"
 SHARDED_FORWARD = "sharded forward"
 SYNCED_NORM = "synchronised batch norm"

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 
 from ddplint.analysis.domain.assumptions import Assumption
-from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, Guards, any_of
+from ddplint.analysis.domain.guards import FALSE, TRUE, AtomKind, Guard, Guards, all_of, any_of
 from ddplint.analysis.domain.topology import EVERY, RANKS
 from ddplint.analysis.domain.values import Choice, Const, Leaf, Unknown, Value
 from ddplint.analysis.domain.variance import UNIFORM, Cause, Variance, surer
-from ddplint.limits import MOST_OPTIONS
+from ddplint.limits import MOST_ATOMS, MOST_OPTIONS
 
 THE_RANK = Cause("the rank", EVERY)
 
@@ -37,7 +37,38 @@ def choice(parts: Iterable[tuple[Guard, Value]]) -> Value:
     if len(merged) < 2:
         return next(iter(merged))[1] if merged else Unknown(0)
     whole = Choice(tuple([(guard, leaf) for (_, leaf), guard in merged.items()]))
-    return widened(whole) if len(merged) > MOST_OPTIONS else whole
+    if len(merged) > MOST_OPTIONS:
+        return widened(whole)
+    return _renamed(whole) if any(len(guard.levels) > MOST_ATOMS for guard in merged.values()) else whole
+
+
+def _renamed(value: Choice) -> Value:
+    """The same options under small guards: one new atom stands for each large one."""
+    parts, rest = [], TRUE
+    for guard, leaf in value.options[:-1]:
+        parts.append((rest & simplified(guard), leaf))
+        rest &= ~parts[-1][0]
+    live = tuple(part for part in (*parts, (rest, value.options[-1][1])) if part[0] is not FALSE)
+    return Choice(live) if len(live) > 1 else live[0][1]
+
+
+def simplified(guard: Guard) -> Guard:
+    """A guard with at most one atom for each rank, which varies just where the large one does."""
+    if len(guard.levels) <= MOST_ATOMS:
+        return guard
+    space, assumptions = guard.space, guard.assumptions
+
+    def named(large: Guard) -> Guard:
+        cause = cause_of_guard(large)
+        kind: AtomKind = "agreed" if large.atoms("agreed") else "computed"
+        return space.atom(large, kind, cause and cause.assuming(*assumptions)) if len(large.levels) > 1 else large
+
+    granted = guard.granting("assumed")
+    if not granted.splits_ranks:
+        return named(granted)
+    parted = any_of(space.each_rank[rank] & named(granted.on_rank(rank)) for rank in RANKS)
+    holds = all_of(space.assumed(one) for one in assumptions)
+    return holds & parted | ~holds & parted.on_rank(0)
 
 
 def each(value: Value, function: Callable[[Leaf], Value]) -> Value:
@@ -51,16 +82,36 @@ def boolean(guard: Guard) -> Value:
 
 
 def join(guard: Guard, chosen: Value, other: Value) -> Value:
-    """The value where two paths meet. What is unknown raises no finding, so it does not count as a difference."""
-    if guard is TRUE or guard is FALSE or (chosen == other and type(chosen) is type(other)):
-        return other if guard is FALSE else chosen
-    if not guard.varies:  # a setting that skips the reduction most likely stands for a job of one process
+    """The value where two paths meet."""
+    if guard is TRUE or guard is FALSE:
+        return chosen if guard is TRUE else other
+    if (same := common(chosen, other)) is not None:
+        return same
+    if not guard.varies:
         for one, rest in ((chosen, other), (other, chosen)):
-            if is_agreed(one) and cause_of(rest):
+            if is_agreed(one) and cause_of(rest):  # a setting that skips a reduction stands for a job of one process
                 return one
-    elif guard.splits_ranks and is_opaque(chosen) and is_opaque(other):  # as when one rank sends what others receive
-        return Unknown(hash((chosen, other)))
+        if type(chosen) is Unknown and type(other) is Unknown:
+            return _merged(guard, chosen, other)
+    guard = simplified(guard)
     return choice(((guard, chosen), (~guard, other)))
+
+
+def common(one: Value, other: Value) -> Value | None:
+    """The value of a join whatever its guard. Two results of unknown calls may be equal, as a sent and a received."""
+    if one == other and type(one) is type(other):
+        return one
+    if type(one) is not Unknown or type(other) is not Unknown:
+        return None
+    are_opaque = one.kind == other.kind == "opaque" and one.variance is other.variance is UNIFORM
+    return _merged(None, one, other) if are_opaque or (one.variance.contents and other.variance.contents) else None
+
+
+def _merged(key: Hashable, one: Unknown, other: Unknown) -> Unknown:
+    kind = one.kind if one.kind == other.kind else "batch" if "batch" in (one.kind, other.kind) else "computed"
+    variance, is_rounded = one.variance.join(other.variance), one.is_rounded or other.is_rounded
+    identity = hash((key, one.identity, other.identity))
+    return Unknown(identity, kind, variance, one.name or other.name, is_rounded)
 
 
 def either(guards: Guards, key: Hashable, values: Iterable[Value]) -> Value:
@@ -68,8 +119,11 @@ def either(guards: Guards, key: Hashable, values: Iterable[Value]) -> Value:
     distinct = list(dict.fromkeys(values))
     result = distinct[0] if distinct else Unknown(hash(key))
     for number, value in enumerate(distinct[1:]):
-        chosen = guards.atom((key, number))
-        result = choice(((chosen, value), (~chosen, result)))
+        if type(value) is Unknown and type(result) is Unknown:
+            result = _merged(key, value, result)
+        else:
+            chosen = guards.atom((key, number))
+            result = choice(((chosen, value), (~chosen, result)))
     return result
 
 
@@ -121,17 +175,15 @@ def on_rank(value: Value, rank: int) -> Value:
 
 def computed(key: Hashable, *operands: Value, name: str = "") -> Unknown:
     """An unknown function of some values. It differs where their contents do, their ranks aside."""
-    cause, forward, kinds, is_rounded = None, None, set(), False
+    cause, is_agreed, is_rounded = None, False, False
     for operand in operands:
         cause = surer(cause, variance_of(operand, with_rank=False).contents)
         for _, leaf in options(operand):
             if type(leaf) is Unknown:
-                forward, is_rounded = forward or leaf.forward, is_rounded or leaf.is_rounded
-                kinds.add(leaf.kind)
+                is_agreed, is_rounded = is_agreed or leaf.kind == "agreed", is_rounded or leaf.is_rounded
     variance = Variance(cause) if cause else UNIFORM
-    identity = hash((key, operands))
     return Unknown(
-        identity, "agreed" if "agreed" in kinds and not cause else "computed", variance, name, is_rounded, (), forward
+        hash((key, operands)), "agreed" if is_agreed and not cause else "computed", variance, name, is_rounded
     )
 
 

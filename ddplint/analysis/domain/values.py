@@ -17,6 +17,7 @@ from ddplint.program.places import Key
 from ddplint.program.scopes import Scope
 from ddplint.source.text import Span
 
+KIND = "<kind>"  # the value itself, without asking how its contents vary: that is what takes the time
 COUNT = "<count>"  # how many items it has or yields
 SHAPE = "<shape>"  # the size of its further dimensions
 KEYS = "<keys>"  # any key of a mapping
@@ -24,8 +25,9 @@ WRAPPER = "<wrapper>"  # what makes a model communicate
 SYNCED = "<synced>"  # whether a model's batch norm was converted to a synchronised one
 AXIS = "<axis>"  # of a mesh
 SOURCE = "<source>"  # the library call that made it
+FORWARD = "<forward>"  # the call of a wrapped model from whose result it is computed
 MODE = "training"
-ASPECTS = (WRAPPER, SYNCED, SOURCE)  # that most values lack
+ASPECTS = (WRAPPER, SYNCED, SOURCE, FORWARD)  # that most values lack
 
 
 class Site(NamedTuple):
@@ -63,7 +65,6 @@ class Unknown(NamedTuple):
     name: str = ""  # of the attribute, parameter or function that gave it
     is_rounded: bool = False  # it was brought to a multiple of the number of ranks
     terms: tuple[tuple[int, int], ...] = ()  # as a sum of identities with their factors; identity 0 is one
-    forward: Made | None = None  # the call of a wrapped model from whose result it is computed
 
 
 class Operand(Protocol):
@@ -121,7 +122,7 @@ class Known(NamedTuple):
     site: Site | None = None
 
     def get(self, *path: Key) -> Value:
-        return Unknown(hash((self.value, path))) if path else self.value
+        return Unknown(hash((self.value, path))) if path and path != (KIND,) else self.value
 
 
 class Part(NamedTuple):

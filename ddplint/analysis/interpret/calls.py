@@ -2,9 +2,22 @@
 
 from __future__ import annotations
 
-from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, any_of
-from ddplint.analysis.domain.joins import cause_of, either, is_agreed, is_opaque, join, leaves
-from ddplint.analysis.domain.values import ASPECTS, COUNT, MODE, NONE, Arguments, Known, Made, Unknown, Value
+from ddplint.analysis.domain.guards import FALSE, TRUE, Guard
+from ddplint.analysis.domain.joins import cause_of, common, either, is_agreed, is_opaque, join, leaves
+from ddplint.analysis.domain.values import (
+    ASPECTS,
+    COUNT,
+    FORWARD,
+    KIND,
+    MODE,
+    NONE,
+    SHAPE,
+    Arguments,
+    Known,
+    Made,
+    Unknown,
+    Value,
+)
 from ddplint.analysis.domain.variance import UNIFORM, Variance
 from ddplint.analysis.interpret import control
 from ddplint.analysis.interpret.dispatch import Target, enter, targets
@@ -39,34 +52,38 @@ def any_target(at: Ref, results: list[tuple[Guard, Value]], path: Path) -> Value
 def _output(at: At, target: Target, path: Path) -> Value | None:
     """What a data-parallel model trains on is this rank's batch."""
     assert target.model
-    if path[-1:] and path[-1] in (*ASPECTS, MODE):
+    if path[-1:] and path[-1] in (*ASPECTS, MODE) and path[-1] != FORWARD:
         return None
     if not any(at.program.catalog.types[one.name].forward for _, one in wrappers.wrappers_of(at, target.model)):
         return None
-    given = [data.contents(one) for one in target.arguments.all()]
+    if path[-1:] == (FORWARD,):
+        made = Made("forward", at.identity, origin=at, arguments=target.arguments, receiver=target.model)
+        return NONE if at.is_muted("gradients") else made
+    if path[-1:] in ((KIND,), (COUNT,), (SHAPE,)):
+        return data.sized(at.identity, path[-1:], target.arguments.positional[:1] if path[-1] == SHAPE else ())
+    given = data.until_varying(target.arguments.all())
     if given and all(map(is_agreed, given)):
         return data.agreed(at.identity, path)
     if at.is_muted("gradients"):  # all ranks may be sampling from one prompt
         cause = next(filter(None, map(cause_of, given)), None)
         return data.project(data.own(at.identity, cause) if cause else Unknown(at.identity), path)
-    forward = Made("forward", at.identity, origin=at, arguments=target.arguments, receiver=target.model)
-    return data.project(data.own(at.identity)._replace(forward=forward), path)
+    return data.project(data.own(at.identity), path)
 
 
 def _result(at: At, target: Target, path: Path) -> Value:
     inner = target.frame
     if target.cls and target.receiver:
-        is_set_up = path and inner and inner.scope.has_receiver
+        is_set_up = path and path != (KIND,) and inner and inner.scope.has_receiver
         return inner.value(0, path, inner.summary.end) if inner and is_set_up else target.receiver.get(*path)
     if not inner:
         return library.result(at.call(target), path)
-    value = returned(inner, path)
+    value = inner.remembered(("returned", path), lambda: returned(inner, path))
     for branch in inner.entry:
         value = join(branch.guard, value, data.project(NONE, path))
     stand_in = at.program.catalog.function_stand_ins.get(target.name) or (
         at.program.catalog.attribute_stand_ins.get(target.name) if inner.scope.is_property else None
     )
-    if stand_in in RANK_RESULTS and is_opaque(value) and _is_about_processes(inner):
+    if stand_in in RANK_RESULTS and not path and is_opaque(value) and _is_about_processes(inner):
         return ranks.guessed(at, str(stand_in), target.name, target.name, path)
     return value
 
@@ -86,56 +103,58 @@ def _is_about_processes(getter: Frame) -> bool:
 
 
 def returned(frame: Frame, path: Path) -> Value:
-    scope, results = frame.scope, frame.scope.results
-    if scope.kind == "generator":
+    results = frame.scope.results
+    if frame.scope.kind == "generator":
         if path == (COUNT,):
-            cause = control.yields_unevenly(frame)
-            return Unknown(hash((frame.identity, COUNT)), "computed", Variance(cause) if cause else UNIFORM)
+            return _counted(frame)
         if not data.asks_for_items(path):
             return data.project(containers.ITERATOR, path)
-        live = ((at, value) for at, value in results if control.reach(frame, at) is not FALSE)
-        return either(frame.guards, frame.identity, [frame.value(value, path[1:], at) for at, value in live])
-    parts, end = [], frame.summary.end
-    for position, value in results:
-        # Earlier returns are tried first, so only the regions around this one matter.
-        regions = [one for one in frame.summary.controls(position) if one.kind != "return" and one.kind != "try"]
-        guard = TRUE
-        for region in regions:
-            guard &= control.passes(frame, region, position) if guard is not FALSE else FALSE
-        caught = any_of(
-            control.test(frame, one.test, end) for one in frame.summary.around(position) if one.kind == "try"
-        )
-        guard &= ~caught
-        if guard is not FALSE:
-            parts.append((guard, frame.value(value, path, position)))
-        if guard is TRUE:
-            break
-    if not parts:
-        return data.project(Unknown(frame.identity), path)
-    found = parts[-1][1]
-    for guard, earlier in reversed(parts[:-1]):
-        found = join(guard, earlier, found)
-    return found
+        return either(frame.guards, frame.identity, [frame.value(value, path[1:], at) for at, value in results])
+    found: Value | None = None
+    for position, value in reversed(results):
+        earlier = frame.value(value, path, position)
+        same = earlier if found is None else common(earlier, found)
+        found = join(_returns_at(frame, position), earlier, found) if same is None and found is not None else same
+    return data.project(Unknown(frame.identity), path) if found is None else found
+
+
+def _returns_at(frame: Frame, position: Id) -> Guard:
+    """Earlier returns are tried first, so only the regions around this one matter."""
+    guard = TRUE
+    for one in frame.summary.controls(position):
+        if one.kind != "return" and guard is not FALSE:
+            guard &= (
+                ~control.test(frame, one.test, position) if one.kind == "try" else control.passes(frame, one, position)
+            )
+    return guard
+
+
+def _counted(frame: Frame) -> Value:
+    cause = control.yields_unevenly(frame)
+    return Unknown(hash((frame.identity, COUNT)), "computed", Variance(cause) if cause else UNIFORM)
 
 
 def iterated(instance: Ref, path: Path) -> Value | None:
     """The items of an object of the project's, or their number, by its own methods."""
     frame = instance.frame
-    classes = [leaf.scope for leaf in leaves(instance.get()) if type(leaf) is Made and leaf.kind == "instance"]
-    if not classes and is_opaque(instance.get()):
+    value = instance.get(KIND)
+    classes = [leaf.scope for leaf in leaves(value) if type(leaf) is Made and leaf.kind == "instance"]
+    if not classes and is_opaque(value) and frame.nodes[instance.position][0] != "call":
         objects = frame.program.points_to.of(frame.scope, instance.position)
         classes = sorted(one.scope for one in objects if one.scope and one.kind in INSTANCES)
-    wanted = ("__next__", "__iter__", "__len__") if path == (COUNT,) else ("__next__", "__iter__", "__getitem__")
-    for name in wanted if path[0] in (COUNT, EACH) else wanted[2:]:
+    wanted = ("__next__", "__iter__", "__len__" if path == (COUNT,) else "__getitem__")
+    for name in () if not classes else wanted if path[0] in (COUNT, EACH) else wanted[2:]:
         members = (frame.program.hierarchy.member(cls, name) for cls in classes if cls)
-        for method in dict.fromkeys(one.scope for one in members if one and one.kind == "function"):
+        for method in dict.fromkeys(one.scope for one in members if one and one.scope and one.kind == "function"):
             index = (Known(Unknown(instance.identity, "computed")),) * (name == "__getitem__")
-            inner = method and enter(frame, instance.position, method, Arguments((instance, *index)))
+            key = (instance.position, method)
+            inner = frame.remembered(
+                key, lambda: enter(frame, instance.position, method, Arguments((instance, *index)))
+            )  # noqa: B023
             if not inner:
                 continue
             if name == "__next__" and path == (COUNT,):
-                cause = control.yields_unevenly(inner)
-                found: Value = Unknown(inner.identity, "computed", Variance(cause) if cause else UNIFORM)
+                found = _counted(inner)
             else:
                 found = returned(inner, path if name == "__iter__" else path[1:])
             if path != (COUNT,) or name == "__len__" or cause_of(found):

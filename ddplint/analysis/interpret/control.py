@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Branch
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of, any_of
-from ddplint.analysis.domain.joins import cause_of, cause_of_guard
+from ddplint.analysis.domain.joins import cause_of, cause_of_guard, simplified
 from ddplint.analysis.domain.summary import Control
 from ddplint.analysis.domain.topology import EVERY
 from ddplint.analysis.domain.values import COUNT, Site
@@ -62,9 +62,22 @@ def test(frame: Frame, position: Id, at: Id) -> Guard:
         elif node[0] == "exit":
             known = taken(frame, position, at)
         else:
-            known = frame.truth(position, at)
+            known = _truth(frame, position, at)
         frame.memo["test", position, at] = known
     return known  # type: ignore[return-value]
+
+
+def _truth(frame: Frame, position: Id, at: Id) -> Guard:
+    node = frame.nodes[position]
+    if node[0] == "phi" and node[1] in node[2:]:  # `and` and `or` need no value in between
+        first, is_and = test(frame, node[1], frame.summary.tested_at(node[1], position)), node[1] == node[3]
+        if first is (FALSE if is_and else TRUE):
+            return first
+        second = test(frame, node[2] if is_and else node[3], position)
+        return simplified(first & second if is_and else first | second)
+    if node[0] == "operation" and node[1] == "Not":
+        return ~test(frame, node[2][0], position)
+    return simplified(frame.truth(position, at))
 
 
 def _goes_on(frame: Frame, position: Id, loop: ir.More) -> Guard:

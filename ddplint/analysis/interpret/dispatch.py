@@ -15,6 +15,7 @@ from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, any_of
 from ddplint.analysis.domain.joins import leaves, options
 from ddplint.analysis.domain.values import (
     COUNT,
+    KIND,
     MISSING,
     MODE,
     NONE,
@@ -126,7 +127,7 @@ class Fresh:
 
     def get(self, *path: Key) -> Value:
         call, cls = self._call, self._cls
-        if not path:
+        if not path or path == (KIND,):
             return Made("instance", hash((call.identity, cls)), cls, origin=call, arguments=self._arguments)
         if path[-1] == MODE and self.site and any(kind.module for kind in call.frame.program.hierarchy.types(cls)):
             return Mode(True, self.site)
@@ -219,7 +220,9 @@ class _Dispatch:
         ):  # type: ignore[union-attr]
             yield from _under(rest, self._any_of(callees, arguments, receiver))
             return
-        for guard, leaf in options(receiver.get()) if rest is not FALSE else ():
+        for guard, leaf in (
+            options(receiver.get(KIND)) if rest is not FALSE and self._program.may_be_method(name) else ()
+        ):
             if member := self._member(leaf, name):
                 yield from _under(rest & guard, self._any_of([member], arguments, receiver))
             if member or leaf in (NONE, MISSING):
@@ -255,7 +258,7 @@ class _Dispatch:
         self, callee: Operand, arguments: Arguments, known: list[Object], owner: Operand | None = None
     ) -> Iterator[Target]:
         """A call of a value. `known` is what the call graph has for it."""
-        value = callee.get()
+        value = callee.get(KIND)
         if not all(type(leaf) is Made and leaf.kind in ("function", "class", "partial") for leaf in leaves(value)):
             yield Target(TRUE, self._name, arguments, model=callee)
         unknown = []
@@ -295,7 +298,7 @@ class _Dispatch:
     def _any_of(self, callees: list[Object], arguments: Arguments, receiver: Operand | None) -> Iterator[Target]:
         """One of several callees, the same on all ranks."""
         guards, rest = self._frame.guards, TRUE
-        key = receiver.get() if receiver and len(callees) > 1 else self._here.identity
+        key = receiver.get(KIND) if receiver and len(callees) > 1 else self._here.identity
         for number, callee in enumerate(callees, 1):
             guard = (
                 rest & guards.atom((key, callee.scope and (callee.scope.owner or callee.scope), callee.name))

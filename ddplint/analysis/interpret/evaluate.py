@@ -6,11 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
-from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of
+from ddplint.analysis.domain.guards import FALSE, TRUE, all_of
 from ddplint.analysis.domain.joins import (
     assuming,
     boolean,
     cause_of,
+    common,
     computed,
     each,
     either,
@@ -23,10 +24,16 @@ from ddplint.analysis.domain.joins import (
 from ddplint.analysis.domain.values import (
     ASPECTS,
     COUNT,
+    FORWARD,
     KEYS,
+    KIND,
     MISSING,
     MODE,
     NONE,
+    SHAPE,
+    SOURCE,
+    SYNCED,
+    WRAPPER,
     Arguments,
     Const,
     Container,
@@ -46,13 +53,14 @@ from ddplint.analysis.models.context import NO_ENTRY, Call
 from ddplint.catalog import entries
 from ddplint.ir import nodes as ir
 from ddplint.ir.nodes import NOTHING, Id
-from ddplint.limits import LONGEST_PATH, MOST_OPTIONS, LimitReached
+from ddplint.limits import LONGEST_PATH, MOST_KEYS, MOST_OPTIONS, LimitReached
 from ddplint.program.library import ANY_VALUE
 from ddplint.program.objects import Object
 from ddplint.program.places import EACH, Path, is_item
 from ddplint.program.scopes import last_name
 
 _COMPARISONS = ("Eq", "NotEq", "Lt", "LtE", "Gt", "GtE", "Is", "IsNot")
+_OF_OBJECTS = (KIND, WRAPPER, SYNCED, SOURCE, MODE)
 _ENVIRONMENT = Object("external", name="os.environ")
 
 
@@ -60,16 +68,17 @@ def evaluate(frame: Frame, position: Id, path: Path, at: Id) -> Value:
     node = frame.nodes[position]
     if node[0] == "const":
         return data.project(Const(node[1]), path) if path else Const(node[1])
-    history = memory.changes(frame, position, path) if at > position or node[0] == "global" else ()
-    key = (position, path, at) if history or node[0] == "global" else (position, path)
+    is_global = node[0] == "global"
+    history = memory.changes(frame, position, path) if is_global or at > position else ()
+    key = (position, path, at) if history or is_global else (position, path)
     known = frame.memo.get(key)
     if known is None:
         interpreter = frame.interpreter
         interpreter.steps_left -= 1
         if interpreter.steps_left < 0:
             raise LimitReached("it takes too many steps")
-        if len(path) > LONGEST_PATH:
-            known = data.project(Unknown(hash((frame.identity, position))), path)
+        if len(path) > 1 and (short := _shortened(path)) is not path:
+            known = _unknown(frame, position, node, path) if short is None else evaluate(frame, position, short, at)
         elif history:
             known = memory.current(frame, position, path, at, history, lambda: _made(frame, position, path, at))
         else:
@@ -78,10 +87,26 @@ def evaluate(frame: Frame, position: Id, path: Path, at: Id) -> Value:
     return known  # type: ignore[return-value]
 
 
+def _shortened(path: Path) -> Path | None:
+    """Deep inside nested containers, only the contents of the nearest that is in reach are asked for."""
+    items = [at for at, key in enumerate(path) if key == EACH or type(key) is tuple]
+    is_aspect = type(path[-1]) is str and path[-1][0] == "<" and path[-1] != EACH
+    if len(path) > LONGEST_PATH or (is_aspect and len(items) > MOST_KEYS - (path[-1] != COUNT)):
+        return None
+    return path[: items[MOST_KEYS]] if len(items) > MOST_KEYS else path
+
+
 def _made(frame: Frame, position: Id, path: Path, at: Id) -> Value:
     node = frame.nodes[position]
     if node[0] == "global":
         return _global(frame, position, node, path, at)
+    if (
+        node[0] == "each"
+        and path[-1:]
+        and path[-1] in _OF_OBJECTS
+        and not frame.program.holds_object(frame.scope, position)
+    ):
+        return _unknown(frame, position, node, path)
     if path and node[0] in ("call", "parameter", "attribute") and (path[0] == COUNT or is_item(path[0])):
         if (found := calls.iterated(Ref(frame, position, position), path)) is not None:
             return found
@@ -128,10 +153,14 @@ def _attribute(frame: Frame, position: Id, node: ir.Attribute, path: Path) -> Va
             name
         ):
             return wrappers.unwrapped(At(frame, position), owner, path)
-    if not path and (found := _member(frame, position, owner, name)) is not None:
+    if (
+        path in ((), (KIND,))
+        and (program.may_be_method(name) or frame.nodes[node[1]][0] in ("global", "attribute", "import", "define"))
+        and (found := _member(frame, position, owner, name)) is not None
+    ):
         return found
     if ((entry := program.catalog.attributes.get(ANY_VALUE, name)) and not program.fields.is_assigned(name)) or (
-        entry and variance_of(owner.get()).contents
+        entry and not frame.program.points_to.of(scope, node[1])
     ):
         return _listed(At(frame, position), entry, owner, name, path)
     value = owner.get(name, *path)
@@ -140,12 +169,18 @@ def _attribute(frame: Frame, position: Id, node: ir.Attribute, path: Path) -> Va
             frame,
             node[1],
             (name, *path),
-            data.project(Unknown(hash(owner.get()), "input"), (name, *path)) if value == MISSING else value,
+            data.project(Unknown(hash(owner.get(KIND)), "input"), (name, *path)) if value == MISSING else value,
         )
     stand_in = program.catalog.stand_in_of(_label(frame, node[1]), name)
-    if stand_in and (is_opaque(value) if not path else is_opaque(owner.get(name))):
+    if stand_in and is_opaque(
+        value
+        if not path
+        else frame.value(position, (KIND,), position)
+        if path != (KIND,) and stand_in != "loader"
+        else owner.get(name, KIND)
+    ):
         text = f"{_label(frame, node[1])}.{name}".lstrip(".")
-        return ranks.guessed(frame, stand_in, text, (owner.get(), name), path)
+        return ranks.guessed(frame, stand_in, text, (owner.get(KIND), name), path)
     return value
 
 
@@ -185,40 +220,39 @@ def _item(frame: Frame, position: Id, node: ir.Item, path: Path) -> Value:
         return data.project(library.environment(Call(At(frame, position), "", NO_ENTRY, Arguments()), index), path)
 
     def at(key: Leaf) -> Value:
-        if type(key) is Const:
-            return containers.present(whole.get((key.value,), *path), lambda: _unknown(frame, position, node, path))
-        if type(key) is Unknown and key.variance.contents and type(whole.get()) is not Container:
-            is_mask = key.variance.contents.origin == data.OWN_DATA.origin
-            return data.project((data.filtered if is_mask else computed)("index", whole.get(), key), path)
-        found = containers.present(whole.get(EACH, *path), lambda: _unknown(frame, position, node, path))
-        return found._replace(identity=hash((found.identity, key))) if type(found) is Unknown and not path else found
+        found = whole.get((key.value,) if type(key) is Const else EACH, *path)
+        found = containers.present(found, lambda: _unknown(frame, position, node, path))
+        return (
+            found._replace(identity=hash((found.identity, key)))
+            if type(key) is not Const and type(found) is Unknown
+            else found
+        )
 
+    kind = index.get(KIND)
+    if type(kind) is Const or data.is_plain(path) or path[-1:] == (FORWARD,):
+        return each(kind, at) if not splits_ranks(kind) else at(Unknown(0))
+    if not containers.is_a(whole, "list", "tuple", "dict") and path in ((), (COUNT,), (SHAPE,)):  # as a tensor is
+        if path == (SHAPE,) or (path and type(kind) is Container):
+            return data.sized(whole.identity, path, [whole])
+        given = data.until_varying([index] if path else [whole, index])
+        if cause := variance_of(given[-1], with_rank=False).contents:
+            return data.own((frame.identity, position, path), cause) if not cause.is_position else at(Unknown(0))
     key = index.get()
-    if type(key) is Container:  # several dimensions
-        return data.project(data.sized_like(computed("index", whole.get(), data.contents(index)), whole.get()), path)
-    if splits_ranks(key) and is_opaque(value := whole.get(EACH, *path)):
-        return value  # whatever is looked up by rank is unknown
-    return each(key, at)
+    return value if splits_ranks(key) and is_opaque(value := whole.get(EACH, *path)) else each(key, at)
 
 
 def _slice(frame: Frame, position: Id, node: ir.Slice, path: Path) -> Value:
     whole = Ref(frame, node[1], position)
-    lower, upper, step = (
-        None if at == NOTHING or (value := frame.value(at, (), position)) == NONE else value for at in node[2:5]
-    )
-    if path == (COUNT,):
+    found = NONE if path == (COUNT,) else whole.get(EACH, *path[1:]) if data.asks_for_items(path) else whole.get(*path)
+    if path != (COUNT,) and (type(found) is not Unknown or found.variance.contents or path[-1:] not in ((), (EACH,))):
+        return found
+    values = (None if at == NOTHING else frame.value(at, (), position) for at in node[2:5])
+    lower, upper, step = (None if value == NONE else value for value in values)
+    if type(found) is not Unknown:
         return containers.slice_count(At(frame, position), whole, lower, upper, step)
-    found = whole.get(EACH, *path[1:]) if data.asks_for_items(path) else whole.get(*path)
-    if (
-        type(found) is Unknown
-        and lower is not None
-        and (cause := cause_of(lower))
-        and path[-1:] not in [(one,) for one in (*ASPECTS, MODE, COUNT)]
-        and path
-    ):
-        own = data.OWN_DATA.assuming(*cause.assumptions)
-        return found._replace(variance=found.variance.join(Variance(own))) if len(path) == 1 else found
-    return found._replace(identity=hash((found.identity, lower, upper, step))) if type(found) is Unknown else found
+    cause = lower is not None and bool(path) and cause_of(lower)
+    variance = Variance(data.OWN_DATA.assuming(*cause.assumptions)) if cause else found.variance
+    return found._replace(identity=hash((found.identity, lower, upper, step)), variance=variance)
 
 
 def _each(frame: Frame, position: Id, node: ir.Each, path: Path) -> Value:
@@ -235,36 +269,44 @@ def _unpack(frame: Frame, position: Id, node: ir.Unpack, path: Path) -> Value:
 
 def _operation(frame: Frame, position: Id, node: ir.Operation, path: Path) -> Value:
     name, parts = node[1], [Ref(frame, one, position) for one in node[2]]
-    if name == "Not":
-        return data.project(operators.negated(frame, parts[0]), path)
-    if name in ("In", "NotIn"):
-        holds = (
-            _is_set(frame, parts[0]) if _ENVIRONMENT in frame.program.names.static(frame.scope, node[2][1]) else None
-        )
-        holds = holds or operators.contains(frame, parts[0], parts[1])
-        return data.project(boolean(holds if name == "In" else ~holds), path)
-    if (
-        len(parts) == 2
-        and name in ("Add", "Mult", "BitOr")
-        and any(containers.is_a(one, "list", "tuple", "dict") for one in parts)
-    ):
+    if name in ("Add", "Mult", "BitOr") and any(containers.is_a(one, "list", "tuple", "dict") for one in parts):
         return _combined(frame, position, name, parts, path)
-    if path[-1:] and path[-1] in (*ASPECTS, MODE):
-        return _unknown(frame, position, node, path)
+    if data.is_plain(path) or name == "format":  # a name that holds the time says nothing of what is under it
+        key = [one.get(KIND) for one in parts] if name == "format" and not path else [frame.identity, position]
+        return data.project(Unknown(hash(tuple(key)), "computed"), path)
+    if path[-1:] == (FORWARD,):
+        return data.forward_among(parts)
+    if path in ((COUNT,), (SHAPE,)):
+        return data.sized((frame.identity, position), path, parts)
+    return data.project(_operated(frame, position, node, parts), path)
+
+
+def _operated(frame: Frame, position: Id, node: ir.Operation, parts: list[Ref]) -> Value:
+    name = node[1]
+    if name == "Not":
+        return operators.negated(frame, parts[0])
+    if name in ("In", "NotIn"):
+        is_set = _ENVIRONMENT in frame.program.names.static(frame.scope, node[2][1]) and _is_launched(frame, parts[0])
+        holds = TRUE if is_set else operators.contains(frame, parts[0], parts[1])
+        return boolean(holds if name == "In" else ~holds)
+    if name in _COMPARISONS and any(frame.nodes[one] == ("const", None) for one in node[2]):
+        return boolean(operators.compare(frame, name, *(one.get(KIND) for one in parts)))
+    first = parts[0].get() if parts else NONE
+    if (
+        name not in _COMPARISONS
+        and type(first) is Unknown
+        and (cause := first.variance.contents)
+        and not cause.is_position
+    ):
+        return data.own((frame.identity, position), cause)
     values = [one.get() for one in parts]
-    is_tensor = any(type(value) is Unknown and (value.variance.count or value.variance.size) for value in values)
-    if name in _COMPARISONS:
-        if not (is_tensor or _is_mask(frame, position)) or name.startswith("Is"):
-            return data.project(boolean(operators.compare(frame, name, *values)), path)
-        return data.project(data.sized_like(computed(name, *values), *values), path)
-    if len(values) == 2 and name not in ("format", "other"):
-        value = operators.arithmetic(frame, name, *values)
-        return data.project(data.sized_like(value, *values) if type(value) is Unknown else value, path)
+    if name in _COMPARISONS and not _is_mask(frame, position):
+        return boolean(operators.compare(frame, name, *values))
     if name == "USub":
-        return data.project(operators.arithmetic(frame, "Sub", Const(0), values[0]), path)
-    if name == "format":  # a name that holds the time or the rank says nothing of what is under it
-        return data.project(Unknown(hash(tuple(values)), "computed"), path)
-    return data.project(data.sized_like(computed(name, *values), *values), path)
+        return operators.arithmetic(frame, "Sub", Const(0), first)
+    return (
+        operators.arithmetic(frame, name, *values) if len(values) == 2 and name != "other" else computed(name, *values)
+    )
 
 
 def _is_mask(frame: Frame, position: Id) -> bool:
@@ -272,10 +314,11 @@ def _is_mask(frame: Frame, position: Id) -> bool:
     return any(frame.nodes[user][0] in ("attribute", "item") for user in frame.scope.users.get(position, ()))
 
 
-def _is_set(frame: Frame, name: Ref) -> Guard | None:
+def _is_launched(frame: Frame, name: Ref) -> bool:
+    """Whether an environment variable is one that launchers set."""
     value = name.get()
     variable = frame.program.catalog.variables.get(str(value.value)) if type(value) is Const else None
-    return TRUE if variable and variable.returns != "uniform" else None
+    return variable is not None and variable.returns != "uniform"
 
 
 def _combined(frame: Frame, position: Id, name: str, parts: list[Ref], path: Path) -> Value:
@@ -284,20 +327,21 @@ def _combined(frame: Frame, position: Id, name: str, parts: list[Ref], path: Pat
         sizes = [one.get(COUNT) if one in held else one.get() for one in parts]
         return operators.arithmetic(frame, "Mult" if name == "Mult" else "Add", *sizes)
     if not data.asks_for_items(path):
-        return data.project(next(leaf for one in held for leaf in leaves(one.get()) if type(leaf) is Container), path)
+        return data.project(
+            next(leaf for one in held for leaf in leaves(one.get(KIND)) if type(leaf) is Container), path
+        )
     items = [one.get(path[0] if name == "BitOr" else EACH, *path[1:]) for one in held]
     return either(frame.guards, (frame.identity, position), [one for one in items if one != MISSING] or [MISSING])
 
 
 def _phi(frame: Frame, position: Id, node: ir.Phi, path: Path) -> Value:
-    guard = control.test(
-        frame,
-        node[1],
-        frame.summary.tested_at(node[1], position) if frame.nodes[node[1]][0] not in ("exit", "more") else position,
-    )
-    if guard is TRUE or guard is FALSE:
+    is_written = frame.nodes[node[1]][0] not in ("exit", "more")
+    at = frame.summary.tested_at(node[1], position) if is_written else position
+    if node[1] in node[2:] and (guard := control.test(frame, node[1], at)) in (TRUE, FALSE):  # `and` or `or`
         return frame.value(node[2] if guard is TRUE else node[3], path, position)
-    return join(guard, frame.value(node[2], path, position), frame.value(node[3], path, position))
+    chosen, other = frame.value(node[2], path, position), frame.value(node[3], path, position)
+    same = common(chosen, other)
+    return join(control.test(frame, node[1], at), chosen, other) if same is None else same
 
 
 def _carried(frame: Frame, position: Id, node: ir.Carried, path: Path) -> Value:

@@ -26,6 +26,8 @@ from ddplint.analysis.domain.values import (
     ASPECTS,
     AXIS,
     COUNT,
+    FORWARD,
+    KIND,
     MISSING,
     MODE,
     NONE,
@@ -51,35 +53,32 @@ from ddplint.program.scopes import Point, Scope
 
 
 def parameter(frame: Frame, position: Id, path: Path) -> Value:
-    scope = frame.scope
-    name, kind, default, annotation = scope.body.signature[position]
-    if frame.arguments is None:
-        value = _from_outside(frame, position, path)
-    elif kind in ("*", "**"):
+    kind = frame.scope.body.signature[position][1]
+    if frame.arguments is not None and kind in ("*", "**"):
         return _variadic(frame, position, kind, path)
-    else:
-        value = _passed(frame, position, path)
-    if not (is_opaque(value) or (path[-1:] == (COUNT,) and not cause_of(value)) or (value == NONE and path)) or (
-        path and not is_opaque(frame.value(position, (), 0)) and not _is_guessed(frame, position)
-    ):
+    given = _from_outside if frame.arguments is None else _passed
+    value = given(frame, position, path)
+    stand_in = _stand_in(frame, position) if path != (KIND,) or is_opaque(value) else None
+    if not stand_in or variance_of(value).cause or (path == (KIND,) and stand_in[0] != "loader"):
         return value
+    whole = given(frame, position, (KIND,) if stand_in[0] == "loader" else ()) if path else value
+    if not is_opaque(whole):
+        return value
+    name, (result, is_guess) = frame.scope.body.signature[position][0], stand_in
+    key = (frame.identity, name)
+    return ranks.guessed(frame, result, name, key, path) if is_guess else ranks.plain(frame, result, key, path)
+
+
+def _stand_in(frame: Frame, position: Id) -> tuple[str, bool] | None:
+    """What a parameter is if nothing is known of its argument, and whether only its name or annotation says so."""
+    scope, catalog = frame.scope, frame.program.catalog
+    name, _, default, annotation = scope.body.signature[position]
     for owner in frame.program.hierarchy.types(scope.owner) if scope.owner else ():
-        hook = frame.program.catalog.hooks.get(owner.name, scope.name)
-        if hook and name in hook.arguments:
-            frame.memo["guessed", position] = True
-            return ranks.plain(frame, hook.arguments[name], (frame.identity, name), path)
+        if (hook := catalog.hooks.get(owner.name, scope.name)) and name in hook.arguments:
+            return hook.arguments[name], False
     written = scope.parent.nodes[default] if scope.parent and default != NOTHING else ("", None)
-    result = guesses.for_parameter(
-        frame.program.catalog, name, annotation, written[1] if written[0] == "const" else None
-    )
-    if not result:
-        return value
-    frame.memo["guessed", position] = True
-    return ranks.guessed(frame, result, name, (frame.identity, name), path)
-
-
-def _is_guessed(frame: Frame, position: Id) -> bool:
-    return ("guessed", position) in frame.memo
+    result = guesses.for_parameter(catalog, name, annotation, written[1] if written[0] == "const" else None)
+    return (result, True) if result else None
 
 
 def _passed(frame: Frame, position: Id, path: Path) -> Value:
@@ -100,7 +99,7 @@ def _passed(frame: Frame, position: Id, path: Path) -> Value:
         return frame.enclosing(scope.parent).value(default, path, scope.definition)
 
     for mapping in arguments.mappings:
-        if mapping.get((name,)) != MISSING:
+        if mapping.get((name,), KIND) != MISSING:
             return containers.present(mapping.get((name,), *path), fallback)
     return fallback()
 
@@ -109,7 +108,7 @@ def _variadic(frame: Frame, position: Id, kind: str, path: Path) -> Value:
     extra = surplus(frame)
     held = dict(enumerate(extra.positional)) if kind == "*" else extra.keywords
     unseen = ([extra.rest] if extra.rest else []) if kind == "*" else list(extra.mappings)
-    if not path:
+    if not path or path == (KIND,):
         return Container("tuple" if kind == "*" else "dict")
     if path == (COUNT,) and not unseen:
         return Const(len(held))
@@ -144,9 +143,11 @@ def _from_outside(frame: Frame, position: Id, path: Path) -> Value:
     )
     if path[-1:] == (MODE,) and (mode := _hook_mode(frame)):
         return mode
+    if path[-1:] == (FORWARD,) and owner:
+        return NONE
     if owner and "classmethod" in scope.decorator_names:
-        return unknown if path else Made("class", hash(owner), owner)
-    if owner and scope.name == CONSTRUCTORS[0] and path:
+        return unknown if path and path != (KIND,) else Made("class", hash(owner), owner)
+    if owner and scope.name == CONSTRUCTORS[0] and path and path != (KIND,):
         return dispatch.initial(frame, owner, path, hash((owner, 0)))
     if owner and path[-1:] != (MODE,):
         return (

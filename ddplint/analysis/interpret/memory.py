@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from itertools import islice
 
-from ddplint.analysis.domain.guards import FALSE, TRUE
 from ddplint.analysis.domain.joins import (
     assuming,
     cause_of,
     choice,
+    common,
     computed,
     each,
     either,
@@ -24,7 +24,7 @@ from ddplint.analysis.domain.joins import (
 )
 from ddplint.analysis.domain.summary import Change
 from ddplint.analysis.domain.topology import RANKS
-from ddplint.analysis.domain.values import COUNT, KEYS, MISSING, MODE, Const, Container, Operand, Unknown, Value
+from ddplint.analysis.domain.values import COUNT, KEYS, KIND, MISSING, MODE, Const, Container, Operand, Unknown, Value
 from ddplint.analysis.interpret import calls, control
 from ddplint.analysis.interpret.dispatch import Target, targets
 from ddplint.analysis.interpret.frames import Frame, Ref, bound, surplus
@@ -113,16 +113,14 @@ def current(frame: Frame, position: Id, path: Path, at: Id, history: list[Change
     if loop is None and (header := _header(frame, at, born)) is not None:
         loop = header if any(header.test < change.write.position < header.end for change in history) else None
     since = loop.test if loop else -1
-    steps = []
+    steps, is_certain = [], False
     for change in reversed(history):
         written = change.write.position
         if since < written < at and summary.flows(written, at):
-            guard = control.reach(frame, written, at)
-            if guard is not FALSE:
-                steps.append((guard, _after(frame, position, path, change)))
-                if guard is TRUE:
-                    break
-    if steps and steps[-1][0] is TRUE:
+            steps.append((written, _after(frame, position, path, change)))
+            if is_certain := not summary.relative(written, at):
+                break
+    if is_certain:
         value = steps.pop()[1]
     elif loop:
         start, end = loop.test, loop.end
@@ -134,8 +132,9 @@ def current(frame: Frame, position: Id, path: Path, at: Id, history: list[Change
         )
     else:
         value = made()
-    for guard, new in reversed(steps):
-        value = join(guard, new, value)
+    for written, new in reversed(steps):
+        same = common(new, value)
+        value = join(control.reach(frame, written, at), new, value) if same is None else same
     return value
 
 
@@ -175,24 +174,19 @@ def _after(frame: Frame, position: Id, path: Path, change: Change) -> Value:
 
 def _with_item(frame: Frame, position: Id, store: ir.SetItem, aspect: Path, before: Callable[[Path], Value]) -> Value:
     """A container, its keys or its length, once an item has been stored."""
-    key, whole = frame.value(store[2], (), position), before(())
     if not aspect:  # a tensor takes the value in
-        stored = frame.value(store[3], (), position)
-        return (
-            whole
-            if type(whole) is not Unknown
-            else each(
-                stored,
-                lambda leaf: whole if is_agreed(whole) else computed("stored", whole, leaf)._replace(kind=whole.kind),
-            )
-        )
-    if not any(type(leaf) is Container and leaf.kind == "dict" for leaf in leaves(whole)):
+        whole = before(())
+        if type(whole) is not Unknown or whole.variance.contents or is_agreed(whole):
+            return whole
+        return each(frame.value(store[3], (), position), lambda leaf: computed("stored", whole, leaf))
+    if not any(type(leaf) is Container and leaf.kind == "dict" for leaf in leaves(before((KIND,)))):
         return before(aspect)
+    key = frame.value(store[2], (), position)
     if aspect == (KEYS,):
         return either(frame.guards, (frame.identity, position), (before(aspect), key))
     if type(key) is not Const:
         return computed("count", before(aspect), key)
-    is_new = where(before(((key.value,),)), lambda leaf: leaf == MISSING)
+    is_new = where(before(((key.value,), KIND)), lambda leaf: leaf == MISSING)
     return join(is_new, arithmetic(frame, "Add", before(aspect), Const(1)), before(aspect))
 
 
@@ -259,8 +253,11 @@ def carried(frame: Frame, key: Hashable, first: Callable[[], Value], again: Call
     """A value at the start of any pass of a loop. One pass is evaluated from a placeholder, and then widened."""
     known = frame.carried.get(key)
     if known is not None:
+        frame.memo["recurs", key] = True
         return known
     start = first()
+    if type(start) is Unknown and start.variance.contents and not start.variance.contents.assumptions:
+        return start
     identity = hash((frame.identity, key))
     is_plain = all(type(leaf) in (Const, Unknown) for leaf in leaves(start)) or start == MISSING
     placeholder: Value = Unknown(
@@ -274,7 +271,8 @@ def carried(frame: Frame, key: Hashable, first: Callable[[], Value], again: Call
         value = _widened(frame, identity, start, placeholder, again())
     finally:
         del frame.carried[key]
-    if value != placeholder:
+    is_same = type(value) is Unknown and type(placeholder) is Unknown and value.variance == placeholder.variance
+    if ("recurs", key) in frame.memo and not is_same:
         _truncate(frame.memo, sizes[0])
         if cause_of(value) and not cause_of(placeholder):
             _truncate(frame.carried, sizes[1])

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
-from ddplint.analysis.domain.events import COMMUNICATING, Branch, Event, Link
+from ddplint.analysis.domain.events import COMMUNICATING, UNFOLLOWED, Branch, Event, Link
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of
 from ddplint.analysis.domain.summary import Control
 from ddplint.analysis.domain.values import COUNT, NONE, Const
@@ -19,7 +20,7 @@ from ddplint.analysis.models.operators import truth_of
 from ddplint.ir.nodes import Id
 from ddplint.limits import MOST_EVENTS, MOST_UNROLLED
 from ddplint.program.places import place
-from ddplint.program.scopes import Scope, last_name
+from ddplint.program.scopes import Point, Scope, last_name
 
 _FEW = 4  # events of a call that all ranks make, which only keep the others in order
 
@@ -27,7 +28,7 @@ _FEW = 4  # events of a call that all ranks make, which only keep the others in 
 class Tracer:
     """With a `focus`, calls of those functions are traced in full, however deep they lie."""
 
-    def __init__(self, focus: Container[Scope] = (), creations: bool = False) -> None:
+    def __init__(self, focus: Sequence[Scope] = (), creations: bool = False) -> None:
         self._focus, self._creations = focus, creations
         self.entered: set[Scope] = set()
 
@@ -54,33 +55,96 @@ class Tracer:
         return sorted(found)
 
     def trace(self, frame: Frame, quota: int | None = None, is_parted: bool = False) -> list[Event]:
+        """With a quota, it ends after about so many events. Unless ranks have parted, few calls are followed."""
         self.entered.add(frame.scope)
         sites = self.sites(frame)
         found: list[tuple[Id, Event]] = []
         left: list[Branch] = []  # by ending the process
         held: dict[Id, list[Event]] = {}  # what a context manager sends once its block is done
+        covered = Counter[Hashable]()  # how many sites have shown what each exit skips
         loops = [one for one in frame.summary.regions if one.kind == "loop"]
         for number, position in enumerate(sites):
             if quota is not None and len(found) >= quota and frame.scope not in self._focus:
-                found = [(at, event._replace(loops=event.loops + 1)) for at, event in found]
-                break
-            branches = None if frame.summary.is_doomed(position) else control.branches(frame, position)
-            if branches is not None and all_of(one.guard for one in branches) is not FALSE:
-                is_wanted = is_parted or any(one.guard.varies for one in (*branches, *left, *frame.entry))
-                share = (
-                    max((quota or 2 * MOST_EVENTS) // 2, 2)
-                    if is_wanted
-                    else min(quota or _FEW, _FEW) // (1 + bool(quota)) or 1
+                return [event._replace(loops=event.loops + (len(found) > _FEW)) for _, event in found] + self._rest(
+                    frame, sites[number:], held
                 )
-                for event in self._events(frame, position, share, is_wanted, held):
-                    event = self._lifted(frame, position, event, (*frame.entry, *left, *branches))
-                    if event.kind == "exit":
-                        left += _leaving(frame, event)
-                    found.append((position, event))
+            is_wanted = is_parted or self._is_focused(frame, position)
+            branches = (
+                control.branches(frame, position)
+                if is_wanted
+                or not (frame.depth or self._focus)
+                or frame.program.may_hold_half(frame.scope, position)
+                or self._is_direct(frame, position)
+                else []
+            )
+            if (
+                branches is not None
+                and not frame.summary.is_doomed(position)
+                and all_of(one.guard for one in branches) is not FALSE
+            ):
+                outer = (*frame.entry, *left, *branches)
+                dividing = [
+                    one
+                    for one in outer
+                    if one.guard.varies and (not frame.depth or frame.entry or one.guard.splits_ranks)
+                ]
+                parts = is_parted or any(not one.is_exit or covered[one.identity] < _FEW for one in dividing)
+                if (
+                    parts
+                    or is_wanted
+                    or self._is_direct(frame, position)
+                    or frame.program.may_hold_half(frame.scope, position)
+                ):
+                    events = list(self._events(frame, position, max((quota or MOST_EVENTS) // 2, 2), parts, held))
+                else:
+                    events = [
+                        Event("collective", UNFOLLOWED, (Link(frame.site(position), last_name(frame.nodes, position)),))
+                    ] * (
+                        not frame.depth
+                        and position in frame.program.communicating.get(frame.scope, ())
+                        and not dividing
+                    )
+                covered.update(one.identity for one in dividing if any(not event.guard.assumptions for event in events))
+                for event in events:
+                    found.append((position, event := self._lifted(frame, position, event, outer)))
+                    left += _leaving(frame, event) if event.kind == "exit" else ()
             following = sites[number + 1] if number + 1 < len(sites) else frame.summary.end
             for loop in reversed([one for one in loops if one.start <= position < one.end <= following]):
-                found += self._next_pass(frame, loop, found, left)
+                found += (
+                    self._next_pass(frame, loop, found, left)
+                    if not frame.depth or frame.scope in self._focus or frame.entry
+                    else ()
+                )
         return [event for _, event in found]
+
+    def _rest(self, frame: Frame, sites: list[Id], held: dict[Id, list[Event]]) -> list[Event]:
+        """A context manager that is cut short still yields."""
+        return [Event("yield", "", (Link(frame.site(at), ""),)) for at in sites if frame.nodes[at][0] == "yield"][:1]
+
+    def _is_focused(self, frame: Frame, position: Id) -> bool:
+        reached = frame.program.graph.reached(frame.scope, position) if self._focus else ()
+        return (
+            self._creations
+            or any(one in self._focus for one in reached)
+            or (frame.scope in self._focus and not self._is_outer(frame))
+        )
+
+    def _is_outer(self, frame: Frame) -> bool:
+        return frame.scope is not self._focus[-1]
+
+    def _is_direct(self, frame: Frame, position: Id) -> bool:
+        """Whether a site is no plain call of the project's functions."""
+        scope, program = frame.scope, frame.program
+        is_plain = (
+            frame.nodes[position][0] == "call"
+            and program.graph.reached(scope, position)
+            and not program.may_be_model(scope, position)
+        )
+        return (
+            not is_plain
+            or Point(scope, position) in program.effects.handing
+            or any(frame.nodes[user][0] == "enter" for user in scope.users.get(position, ()))
+        )
 
     def _lifted(self, frame: Frame, position: Id, event: Event, branches: tuple[Branch, ...]) -> Event:
         loops = sum(one.kind == "loop" and _passes(frame, one) is None for one in frame.summary.around(position))

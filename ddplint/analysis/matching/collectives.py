@@ -16,6 +16,7 @@ from ddplint.analysis.interpret.surroundings import At
 from ddplint.analysis.matching import latent
 from ddplint.analysis.matching.candidates import Candidate, Divergence, Operation, Staggered
 from ddplint.analysis.matching.imbalances import Imbalance, owner
+from ddplint.ir.nodes import Id, operands
 
 
 def divergences(root: Frame) -> Iterator[Candidate]:
@@ -44,7 +45,11 @@ def _may_diverge(root: Frame) -> bool:
     """Whether anything in the function itself can divide the ranks. Most functions end here, with no callee applied."""
     summary, program = root.summary, root.program
     sites = trace.Tracer().sites(root)
-    if trace.entry(root) is not root or root.scope in program.exiting or root.scope in program.effects.handing:
+    is_exiting = any(
+        program.may_hold_half(root.scope, at) or control.reach(root, at).varies
+        for at in program.exiting.get(root.scope, ())
+    )
+    if trace.entry(root) is not root or is_exiting or any((root.scope, at) in program.effects.handing for at in sites):
         return True
     for position in sites:
         node = root.nodes[position]
@@ -61,7 +66,11 @@ def _may_diverge(root: Frame) -> bool:
             return True
         if node[0] == "store" and root.truth(node[3], position).varies:
             return True
-        if node[0] == "leave" and any(node[1] < at < position for at in sites):
+        if (
+            node[0] == "leave"
+            and any(node[1] < at < position for at in sites)
+            and _takes_turns(root, node[1], position)
+        ):
             return True
         if node[0] == "call" and any(
             entry.root or entry.reduction for entry in program.graph.entries(root.scope, position)
@@ -75,6 +84,14 @@ def _may_diverge(root: Frame) -> bool:
             if any(splits_ranks(one.get()) for one in given):
                 return True
     return False
+
+
+def _takes_turns(root: Frame, enter: Id, leave: Id) -> bool:
+    """Whether a context manager may let some ranks run its block first."""
+    scope, program = root.scope, root.program
+    [manager] = operands(root.nodes[enter])
+    is_listed = any(entry.first for entry in program.graph.entries(scope, manager))
+    return is_listed or any(program.may_hold_half(scope, at) for at in (manager, enter, leave))
 
 
 def _is_joined(root: Frame, found: Imbalance) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ddplint.analysis.domain.guards import FALSE, all_of
 from ddplint.analysis.domain.joins import is_opaque, where
 from ddplint.analysis.domain.topology import RANKS
-from ddplint.analysis.domain.values import MISSING, NONE, Const
+from ddplint.analysis.domain.values import KIND, MISSING, NONE, Const
 from ddplint.analysis.interpret import control
 from ddplint.analysis.interpret.dispatch import targets
 from ddplint.analysis.interpret.frames import Frame
@@ -24,7 +24,7 @@ def missing_values(root: Frame) -> Iterator[MissingValue]:
             continue
         if any(one.kind == "try" for one in root.summary.around(position)):
             continue
-        value = root.value(used, (), position)
+        value = root.value(used, (KIND,), position)
         absent = where(value, lambda leaf: leaf == MISSING or (role != "read" and leaf == NONE and type(leaf) is Const))  # noqa: B023
         if not absent.splits_ranks:
             continue
@@ -99,7 +99,7 @@ def unresolved_calls(root: Frame) -> Iterator[UnresolvedCall]:
                 and position not in program.communicating[scope]
             ):
                 callee = root.nodes[node[1]]
-                if is_opaque(root.value(callee[1] if callee[0] == "attribute" else node[1], (), position)):
+                if is_opaque(root.value(callee[1] if callee[0] == "attribute" else node[1], (KIND,), position)):
                     yield UnresolvedCall(root.site(position), dividing[0].test, guard.ranks)
 
 

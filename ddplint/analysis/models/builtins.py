@@ -21,6 +21,7 @@ from ddplint.analysis.domain.joins import (
 from ddplint.analysis.domain.values import (
     COUNT,
     KEYS,
+    KIND,
     MISSING,
     NONE,
     WRAPPER,
@@ -39,7 +40,6 @@ from ddplint.analysis.models import containers, data
 from ddplint.analysis.models.containers import ITERATOR
 from ddplint.analysis.models.context import Call, objects
 from ddplint.analysis.models.operators import arithmetic, truth, truth_of
-from ddplint.program.objects import Object
 from ddplint.program.places import EACH, Path, is_item
 
 Model = Callable[[Call, tuple[Operand, ...], Path], Value | None]
@@ -48,6 +48,8 @@ Model = Callable[[Call, tuple[Operand, ...], Path], Value | None]
 def result(call: Call, path: Path) -> Value | None:
     model = _MODELS.get(call.callee)
     given = call.arguments.positional
+    if model in _NUMBERS and path and path[-1] in (KIND, *data.ASPECTS):
+        return data.forward_among(given) if path[-1] == data.FORWARD else data.project(Unknown(call.at.identity), path)
     return model(call, given, path) if model and (given or model in (_mapping, _collection)) else None
 
 
@@ -187,10 +189,10 @@ def _hasattr(call: Call, given: tuple[Operand, ...], path: Path) -> Value | None
         return None
     if name.value in call.catalog.unwrapping and (wrapped := _wrapped(given[0])) is not FALSE:
         return boolean(wrapped | call.guards.atom((call.at.identity, name)))
-    held = given[0].get(name.value)
-    unknown = call.guards.atom((given[0].get(), name), "input")
+    held = given[0].get(name.value, KIND)
+    unknown = call.guards.atom((given[0].get(KIND), name), "input")
     if any(one.scope and call.at.program.hierarchy.member(one.scope, name.value) for one in objects(given[0])):
-        return boolean(unknown | where(given[0].get(), lambda leaf: type(leaf) is Made))
+        return boolean(unknown | where(given[0].get(KIND), lambda leaf: type(leaf) is Made))
     return boolean(~where(held, lambda leaf: leaf == MISSING) & (TRUE if MISSING in leaves(held) else unknown))
 
 
@@ -211,8 +213,10 @@ def _isinstance(call: Call, given: tuple[Operand, ...], path: Path) -> Value | N
             wrapper, lambda leaf: type(leaf) is Made and (replicates or leaf.name in [k and k.name for k in kinds])
         )
         return boolean(fits | unknown)
-    tests = (guard & _is_instance(call, leaf, classes) for guard, leaf in options(given[0].get()))
-    return boolean(any_of(tests) if not splits_ranks(given[0].get()) or NONE in leaves(given[0].get()) else unknown)
+    tests = (guard & _is_instance(call, leaf, classes) for guard, leaf in options(given[0].get(KIND)))
+    return boolean(
+        any_of(tests) if not splits_ranks(given[0].get(KIND)) or NONE in leaves(given[0].get(KIND)) else unknown
+    )
 
 
 def _is_instance(call: Call, leaf: Leaf, classes: list[Leaf]) -> Guard:
@@ -249,10 +253,6 @@ def _map(call: Call, given: tuple[Operand, ...], path: Path) -> Value:
     return data.project(computed(call.at.identity, given[-1].get(EACH)), path[1:])
 
 
-def class_of(one: Object) -> Value:
-    return Made("class", hash(one.scope), one.scope)
-
-
 _BUILTINS: dict[str, Model] = {
     **{"len": _len, "bool": _bool, "int": _number, "range": _range, "enumerate": _enumerate, "zip": _zip},
     **{"next": _next, "getattr": _getattr, "hasattr": _hasattr, "isinstance": _isinstance, "dict": _mapping},
@@ -260,6 +260,7 @@ _BUILTINS: dict[str, Model] = {
     **{"filter": _filter, "map": _map},
     **dict.fromkeys(("list", "tuple", "set", "frozenset", "sorted"), _collection),
 }
+LOOKUPS = ("builtins.getattr", "builtins.next", "typing.cast")
 _MODELS: dict[str, Model] = {
     **{f"builtins.{name}": model for name, model in _BUILTINS.items()},
     **dict.fromkeys(("collections.OrderedDict", "collections.defaultdict"), _mapping),
@@ -269,3 +270,5 @@ _MODELS: dict[str, Model] = {
     "functools.partial": _partial,
     "typing.cast": _last,
 }
+_NUMBERS = (_len, _bool, _number, _extreme, _quantifier, _sum, _hasattr, _isinstance)
+STRUCTURED = frozenset(name for name, model in _MODELS.items() if model not in _NUMBERS)

@@ -18,7 +18,19 @@ from ddplint.analysis.domain.joins import (
     where,
 )
 from ddplint.analysis.domain.topology import RANKS
-from ddplint.analysis.domain.values import COUNT, KEYS, MISSING, NONE, ZERO, Const, Container, Operand, Unknown, Value
+from ddplint.analysis.domain.values import (
+    COUNT,
+    KEYS,
+    KIND,
+    MISSING,
+    NONE,
+    ZERO,
+    Const,
+    Container,
+    Operand,
+    Unknown,
+    Value,
+)
 from ddplint.analysis.domain.variance import Cause, Variance
 from ddplint.analysis.models import data
 from ddplint.analysis.models.context import Call, Surroundings
@@ -27,6 +39,8 @@ from ddplint.program.library import ADDS_ALL, ADDS_ONE
 from ddplint.program.places import EACH, Key, Path, is_item
 
 ITERATOR = Container("iterator")
+LOOKUPS = ("get", "pop", "setdefault")
+VIEWS = ("keys", "values", "items")
 REMOVES = ("pop", "clear")
 CHANGES = (*ADDS_ONE, *ADDS_ALL, *REMOVES)
 
@@ -37,23 +51,23 @@ def present(value: Value, default: Callable[[], Value]) -> Value:
 
 
 def key_of(operand: Operand) -> Key:
-    value = operand.get()
+    value = operand.get(KIND)
     return (value.value,) if type(value) is Const else EACH
 
 
 def is_a(operand: Operand, *kinds: str) -> bool:
-    return any(type(leaf) is Container and leaf.kind in kinds for leaf in leaves(operand.get()))
+    return any(type(leaf) is Container and leaf.kind in kinds for leaf in leaves(operand.get(KIND)))
 
 
 def method(call: Call, of: Operand, path: Path) -> Value | None:
     given = call.arguments.positional
-    if call.name in ("get", "pop", "setdefault") and given:
+    if call.name in LOOKUPS and given:
         key = key_of(given[0])
         found = of.get(key, *path)
         default = given[1].get if len(given) > 1 else lambda *keys: data.project(NONE, keys)
-        absent = where(of.get(key), lambda leaf: leaf == MISSING) if key != EACH else FALSE
+        absent = where(of.get(key, KIND), lambda leaf: leaf == MISSING) if key != EACH else FALSE
         return found if absent is FALSE else choice(((absent, default(*path)), (~absent, found)))
-    if call.name not in ("keys", "values", "items") or given:
+    if call.name not in VIEWS or given:
         return None
     if not path or not is_item(path[0]):
         return of.get(*path) if path else ITERATOR

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from ddplint.analysis.domain.guards import Guard, Guards
 from ddplint.analysis.domain.joins import leaves
-from ddplint.analysis.domain.values import MISSING, NONE, Arguments, Made, Operand, Part, Site, Unknown, Value
+from ddplint.analysis.domain.values import KIND, MISSING, NONE, Arguments, Made, Operand, Part, Site, Unknown, Value
 from ddplint.catalog import Catalog, entries
 from ddplint.program import library
 from ddplint.program.objects import Object
@@ -76,6 +76,10 @@ class Call:
         return self.at.guards
 
     @property
+    def operands(self) -> list[Operand | None]:
+        return [self.receiver, *self.arguments.all()]
+
+    @property
     def first(self) -> Operand | None:
         given = self.arguments.positional
         return given[0] if given else self.argument(self.entry.parameters[0]) if self.entry.parameters else None
@@ -117,14 +121,14 @@ def argument(arguments: Arguments, parameters: tuple[str, ...], name: str) -> Op
     if name in parameters[: len(arguments.positional)]:
         return arguments.positional[parameters.index(name)]
     for mapping in arguments.mappings:
-        held = leaves(mapping.get((name,)))
+        held = leaves(mapping.get((name,), KIND))
         if MISSING not in held and (mapping.get(("",)) == MISSING or not all(type(one) is Unknown for one in held)):
             return Part(mapping, ((name,),))
     return None
 
 
 def objects(operand: Operand | None) -> list[Made]:
-    return [leaf for leaf in leaves(operand.get()) if type(leaf) is Made] if operand else []
+    return [leaf for leaf in leaves(operand.get(KIND)) if type(leaf) is Made] if operand else []
 
 
 def constructor(at: Surroundings, made: Made) -> Call:

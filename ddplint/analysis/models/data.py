@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
-from ddplint.analysis.domain.joins import cause_of, computed, each, leaves, options, variance_of
+from ddplint.analysis.domain.joins import cause_of, computed, each, leaves, options
 from ddplint.analysis.domain.topology import EVERY
 from ddplint.analysis.domain.values import (
     ASPECTS,
     AXIS,
     COUNT,
+    FORWARD,
     KEYS,
+    KIND,
     MISSING,
     MODE,
     NONE,
@@ -26,7 +28,6 @@ from ddplint.analysis.domain.values import (
     Value,
 )
 from ddplint.analysis.domain.variance import UNIFORM, Cause, Variance
-from ddplint.limits import MOST_KEYS
 from ddplint.program.places import EACH, Key, Path, is_item
 
 OWN_DATA = Cause("this rank's data")
@@ -52,6 +53,8 @@ def project(value: Value, path: Path) -> Value:
 
 
 def _part(leaf: Leaf, key: Key) -> Value:
+    if key == KIND:
+        return leaf
     if key in ASPECTS:
         return NONE
     if type(leaf) is not Unknown:
@@ -69,45 +72,51 @@ def _part(leaf: Leaf, key: Key) -> Value:
         kind = "agreed" if leaf.kind == "agreed" and key != MODE else "computed"
         return Unknown(identity, kind, Variance(cause) if cause else UNIFORM, "", leaf.is_rounded)  # type: ignore[arg-type]
     if variance is UNIFORM:
-        return Unknown(identity, leaf.kind, UNIFORM, name, forward=leaf.forward)
+        return Unknown(identity, leaf.kind, UNIFORM, name)
     is_element = key == EACH or (type(key) is tuple and type(key[0]) is int)
     count = variance.size if is_element else None
     if leaf.kind == "batch" and variance.contents:
         count = _PART_LENGTH.assuming(*variance.contents.assumptions)
     inner = Variance(variance.contents, count, variance.size) if variance.contents or count else UNIFORM
-    return Unknown(identity, "computed", inner, name, forward=leaf.forward)
+    return Unknown(identity, "computed", inner, name)
 
 
-def contents(operand: Operand, depth: int = MOST_KEYS) -> Value:
+def contents(operand: Operand, depth: int = 2) -> Value:
     """What a function of an operand can depend on: for a container, its items and their number."""
     value = operand.get()
     if not depth or not any(type(leaf) is Container and leaf.kind != "loader" for _, leaf in options(value)):
         return value
-    inner = contents(Part(operand, (EACH,)), depth - 1)
-    count = operand.get(COUNT)
-    return computed("items", inner, count)._replace(variance=_joined(inner, count))
+    return computed("items", contents(Part(operand, (EACH,)), depth - 1))
 
 
-def _joined(items: Value, count: Value) -> Variance:
-    found = variance_of(items, with_rank=False)
-    uneven = cause_of(count)
-    return found.join(Variance(uneven, uneven)) if uneven else found
+def until_varying(operands: Iterable[Operand | None]) -> list[Value]:
+    """The contents of operands, up to the first that differs between ranks. The rest cannot change that."""
+    found = []
+    for operand in filter(None, operands):
+        found.append(value := contents(operand))
+        if type(value) is Unknown and value.variance.contents:
+            break
+    return found
 
 
-def sized_like(result: Unknown, *operands: Value) -> Unknown:
-    """An elementwise result, whose size differs wherever that of an operand does."""
-    variance = result.variance
-    for leaf in (leaf for operand in operands for leaf in leaves(operand)):
-        if type(leaf) is Unknown and (leaf.variance.count or leaf.variance.size):
-            variance = variance.join(Variance(None, leaf.variance.count, leaf.variance.size))
-    return result if variance is result.variance else result._replace(variance=variance)
+def forward_among(operands: Iterable[Operand | None]) -> Value:
+    for operand in filter(None, operands):
+        is_container = any(type(leaf) is Container for leaf in leaves(operand.get(KIND)))
+        if (found := operand.get(*(EACH,) * is_container, FORWARD)) not in (NONE, MISSING):
+            return found
+    return NONE
 
 
-def filtered(key: Hashable, *operands: Value) -> Unknown:
-    """A result whose size depends on the contents of its operands."""
-    result = computed(key, *operands)
-    cause = result.variance.contents
-    return result._replace(variance=Variance(cause, cause)) if cause else result
+def sized(key: Hashable, path: Path, operands: Iterable[Operand | None]) -> Value:
+    """The count or shape of an elementwise result, which differs wherever that of an operand does."""
+    sizes = (one.get(*path) for one in operands if one and type(one.get(KIND)) is not Const)
+    cause = next(filter(None, map(cause_of, sizes)), None)
+    return Unknown(hash((key, path)), "computed", Variance(cause) if cause else UNIFORM)
+
+
+def is_plain(path: Path) -> bool:
+    """Whether a query asks for something that an unknown function's result has regardless of its arguments."""
+    return bool(path) and path[-1] in (KIND, MODE, KEYS, *ASPECTS) and path[-1] != FORWARD
 
 
 def agreed(key: Hashable, path: Path = ()) -> Value:

@@ -12,6 +12,7 @@ from ddplint.analysis.domain.topology import RANKS, WORLD, Group
 from ddplint.analysis.domain.values import (
     AXIS,
     COUNT,
+    KIND,
     MISSING,
     NONE,
     SHAPE,
@@ -153,7 +154,7 @@ def measured(call: Call) -> Value:
 
 def after_agreeing(call: Call, path: Path, before: Callable[[Path], Value]) -> Value:
     """A collective makes a value the same on all ranks, but leaves a list a list."""
-    if path and (path[0] in (COUNT, SHAPE) or path[-1] in data.ASPECTS):
+    if path and (path[0] in (COUNT, SHAPE, KIND) or path[-1] in data.ASPECTS):
         return before(path)
     agreed = data.agreed(call.at.identity, path)
-    return agreed if path else each(before(()), lambda leaf: leaf if type(leaf) is Container else agreed)
+    return agreed if path else each(before((KIND,)), lambda leaf: leaf if type(leaf) is Container else agreed)

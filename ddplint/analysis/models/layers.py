@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ddplint.analysis.domain.joins import leaves
-from ddplint.analysis.domain.values import Const, Container, Made, Operand, Part
+from ddplint.analysis.domain.values import KIND, Const, Container, Made, Operand, Part
 from ddplint.analysis.models import guesses
 from ddplint.analysis.models.context import Surroundings
 from ddplint.catalog.entries import Type
@@ -21,7 +21,7 @@ Parts = set[Type | None]
 
 def parts(at: Surroundings, model: Operand | None) -> Parts:
     found: Parts = set()
-    for leaf in leaves(model.get()) if model else [None]:
+    for leaf in leaves(model.get(KIND)) if model else [None]:
         if model and type(leaf) is Container:
             found |= parts(at, Part(model, (EACH,)))
         elif type(leaf) is Made and leaf.kind == "instance" and leaf.scope:

@@ -10,6 +10,8 @@ from ddplint.analysis.domain.topology import EVERY, WORLD, Axis
 from ddplint.analysis.domain.values import (
     AXIS,
     COUNT,
+    FORWARD,
+    KIND,
     MISSING,
     MODE,
     NONE,
@@ -18,6 +20,7 @@ from ddplint.analysis.domain.values import (
     Const,
     Container,
     Operand,
+    Part,
     Unknown,
     Value,
 )
@@ -27,12 +30,22 @@ from ddplint.analysis.models.context import NO_ENTRY, Call, objects
 from ddplint.program.places import EACH, RECEIVER, Path, Slot, is_item
 
 _ENVIRONMENT = ("os.getenv", "os.environ.get", "os.environ.__getitem__", "os.environ.setdefault")
+_COMPUTED = ("uniform", "content", "joined", "filtered", "size", "tensor", "random", "file-test", "generator")
 _RANDOM = Cause("random numbers that are seeded with the rank", EVERY)
 _RACED = Cause("a file that the guarded code writes", EVERY, (Assumption(Assumed.FILE),))
 
 
 def result(call: Call, path: Path) -> Value:
     entry, at = call.entry, call.at
+    if path == (KIND,) and not _hands_on(call):
+        is_structured = call.callee in builtins.STRUCTURED or entry.returns not in _COMPUTED or entry.returns_tuple
+        if (
+            not is_structured
+            and not call.catalog.classes.get(call.callee)
+            and not (call.receiver and call.name in containers.VIEWS)
+        ):
+            return Unknown(at.identity, "opaque" if entry is NO_ENTRY else "computed")
+        path = ()
     if (found := builtins.result(call, path)) is not None:
         return found
     if call.callee in _ENVIRONMENT and call.first:
@@ -55,8 +68,17 @@ def result(call: Call, path: Path) -> Value:
     return ranks.plain(at, entry.returns, key, path, entry.axis)
 
 
+def _hands_on(call: Call) -> bool:
+    """Whether a call's result is one of its arguments, or a part of one."""
+    is_same = call.entry.returns in ("same", "unwrapped") and call.callee not in builtins.STRUCTURED
+    is_lookup = call.callee in builtins.LOOKUPS or (call.receiver is not None and call.name in containers.LOOKUPS)
+    return bool(
+        is_same or is_lookup or (call.entry.wraps and len(call.arguments.positional) < 2 and not call.entry.first_of)
+    )
+
+
 def identity(operand: Operand) -> object:
-    value = operand.get()
+    value = operand.get(KIND)
     return value.identity if type(value) is Unknown else value
 
 
@@ -72,19 +94,27 @@ def environment(call: Call, name: Operand) -> Value:
 
 def unknown(call: Call, path: Path) -> Value:
     """A call of which nothing is known differs where the data that it is given does."""
-    if path[-1:] and path[-1] in (*data.ASPECTS, MODE):
-        return data.project(Unknown(call.at.identity), path[-1:])
     if call.receiver and (found := containers.method(call, call.receiver, path)) is not None:
         return found
-    given = [data.contents(one) for one in (call.receiver, *call.arguments.all()) if one]
+    if (found := _of_operands(call, path, [call.receiver])) is not None:
+        return found
+    given = data.until_varying(call.operands)
     value = computed(call.callee, *given, name=call.name)
-    if value.variance is UNIFORM:
-        stand_in = call.catalog.function_stand_ins.get(call.name)
-        if stand_in and (stand_in in ("main", "local-main") or not call.arguments.all()):  # an argument may be a group
-            return ranks.guessed(call.at, stand_in, f"{call.name}()", call.name, path)
-        is_derived = value.kind == "agreed" and all(is_agreed(one) or type(one) is Const for one in given[:1])
-        return data.project(value._replace(kind="agreed" if is_derived else "opaque"), path)
-    return data.project(data.sized_like(value, *given[:1]) if call.receiver else value, path)
+    if value.variance is not UNIFORM:
+        return data.project(value._replace(identity=call.at.identity), path)
+    stand_in = call.catalog.function_stand_ins.get(call.name)
+    if stand_in and (stand_in in ("main", "local-main") or not call.arguments.all()):  # an argument may be a group
+        return ranks.guessed(call.at, stand_in, f"{call.name}()", call.name, path)
+    return data.project(value._replace(kind="agreed" if given and is_agreed(given[0]) else "opaque"), path)
+
+
+def _of_operands(call: Call, path: Path, sized_by: list[Operand | None]) -> Value | None:
+    """The parts of a computed result that do not hang on the contents of its operands."""
+    if data.is_plain(path):
+        return data.project(Unknown(call.at.identity), path)
+    if path[-1:] == (FORWARD,):
+        return data.forward_among(call.operands)
+    return data.sized(call.at.identity, path, sized_by) if path[-1:] in ((COUNT,), (SHAPE,)) else None
 
 
 def _same(call: Call, path: Path) -> Value:
@@ -93,6 +123,8 @@ def _same(call: Call, path: Path) -> Value:
 
 def _tensor(call: Call, path: Path) -> Value:
     subject = call.subject
+    if subject and path[-1:] == (FORWARD,):
+        return NONE
     if not subject or path in ((COUNT,), (SHAPE,)) or not containers.is_a(subject, "list", "tuple"):
         return _same(call, path)
     if subject.get(COUNT) == Const(1):
@@ -101,27 +133,33 @@ def _tensor(call: Call, path: Path) -> Value:
 
 
 def _content(call: Call, path: Path) -> Value:
-    operands = [one for one in (call.receiver, *call.arguments.all()) if one]
-    if len(operands) == 1 and splits_ranks(only := operands[0].get()):  # a flag or count that went through a tensor
-        return data.project(each(only, lambda leaf: leaf if type(leaf) is Const else computed(call.name, leaf)), path)
-    return data.project(computed(call.name, *map(data.contents, operands)), path)
+    if (found := _of_operands(call, path, [])) is not None:
+        return found
+    given = data.until_varying(call.operands)
+    if len(given) == 1 and splits_ranks(given[0]):  # a flag or count that went through a tensor
+        return data.project(
+            each(given[0], lambda leaf: leaf if type(leaf) is Const else computed(call.name, leaf)), path
+        )
+    return data.project(computed(call.name, *given), path)
 
 
 def _joined(call: Call, path: Path) -> Value:
     """Tensors that are stacked or concatenated."""
-    if not call.first:
-        return unknown(call, path)
-    whole = data.contents(call.first)
-    return data.project(data.sized_like(computed(call.name, whole), whole), path)
+    if call.first and path in ((COUNT,), (SHAPE,)):
+        return data.sized(call.at.identity, path, [Part(call.first, (EACH,)), call.first if path == (COUNT,) else None])
+    return _content(call, path)
 
 
 def _filtered(call: Call, path: Path) -> Value:
-    operands = [one for one in (call.receiver, *call.arguments.all()) if one]
-    return data.project(data.filtered(call.name, *map(data.contents, operands)), path)
+    if path != (COUNT,):
+        return _content(call, path)
+    return computed(call.at.identity, *data.until_varying(call.operands))
 
 
 def size(of: Operand, path: Path, dimension: Value | None = None, is_total: bool = False) -> Value:
     """A shape, one of its dimensions, or the number of elements."""
+    if path[-1:] and path[-1] in (KIND, *data.ASPECTS):
+        return data.project(Unknown(hash((identity(of), path, dimension)), "computed"), path[-1:])
     if path[:1] == (COUNT,):
         return Unknown(hash((identity(of), "dimensions")), "computed")
     if data.asks_for_items(path):
@@ -278,7 +316,7 @@ def changed(call: Call, slot: Slot, path: Path, before: Callable[[Path], Value])
     if entry.changes and call.first and not (path and not is_item(path[0])):
         new = data.contents(call.first)
         return new if entry.changes == "replaces" else each(new, lambda leaf: computed(call.name, before(()), leaf))
-    is_container = any(type(leaf) is Container or leaf == MISSING for leaf in leaves(before(())))
+    is_container = any(type(leaf) is Container or leaf == MISSING for leaf in leaves(before((KIND,))))
     if (
         entry is NO_ENTRY
         and call.name in containers.CHANGES

@@ -13,6 +13,7 @@ from ddplint.analysis.domain.topology import RANKS
 from ddplint.analysis.domain.values import (
     COUNT,
     KEYS,
+    KIND,
     MISSING,
     NONE,
     Const,
@@ -149,7 +150,7 @@ def _less(at: Setting, one: Leaf, other: Leaf) -> Guard:
 
 
 def contains(at: Setting, item: Operand, container: Operand) -> Guard:
-    value, whole = item.get(), container.get()
+    value, whole = item.get(), container.get(KIND)
     if type(whole) is not Container:
         variance = whole.variance if type(whole) is Unknown else None
         keys = Unknown(hash(whole), name=getattr(whole, "name", ""))
@@ -157,7 +158,7 @@ def contains(at: Setting, item: Operand, container: Operand) -> Guard:
             return at.guards.atom((whole, value), cause=variance.keys)
         return truth_of(at, each(value, lambda leaf: computed("In", leaf, keys, name=_text(leaf) + keys.name)))
     if whole.kind == "dict" and type(value) is Const:
-        held = container.get((value.value,))
+        held = container.get((value.value,), KIND)
         return ~where(held, lambda leaf: leaf == MISSING)
     count = container.get(COUNT)
     if whole.kind != "dict" and type(count) is Const and type(count.value) is int and count.value <= MOST_OPTIONS:

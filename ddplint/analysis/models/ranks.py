@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from ddplint.analysis.domain.guards import Guards
 from ddplint.analysis.domain.joins import assuming, boolean, choice
 from ddplint.analysis.domain.topology import LOCAL_RANKS, NODE_RANKS, RANKS, WORLD, Axis, Group
-from ddplint.analysis.domain.values import COUNT, NONE, WRAPPER, Const, Container, Made, Unknown, Value
+from ddplint.analysis.domain.values import COUNT, KIND, NONE, WRAPPER, Const, Container, Made, Unknown, Value
 from ddplint.analysis.domain.variance import Cause, Variance
 from ddplint.analysis.models import data, guesses
 from ddplint.analysis.models.operators import Setting
@@ -40,6 +40,7 @@ def plain(at: Setting, result: str, key: Hashable, path: Path = (), axis: Axis =
     if kind and kind.forward and path == (WRAPPER,):
         return Made("library", hash(key), name=result)
     if result == "loader":
+        path = () if path == (KIND,) else path
         if data.asks_for_items(path):
             return data.project(data.batch(key), path[1:])
         return (

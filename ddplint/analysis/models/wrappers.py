@@ -9,6 +9,7 @@ from ddplint.analysis.domain.joins import choice, each, leaves, options, where
 from ddplint.analysis.domain.topology import WORLD, Group
 from ddplint.analysis.domain.values import (
     AXIS,
+    KIND,
     MODE,
     NONE,
     SOURCE,
@@ -36,6 +37,7 @@ UNWRAPPED = Named("<unwrapped>")
 
 def built(call: Call, kind: Type, path: Path) -> Value:
     """An object of one of the catalog's types."""
+    path = path[:-1] if path[-1:] == (KIND,) and (len(path) == 1 or kind.has_axes) else path
     if not path:
         return call.made(kind.name)
     if kind.module and path[-1] == MODE:
@@ -45,6 +47,8 @@ def built(call: Call, kind: Type, path: Path) -> Value:
         return Const(path[-2][0]) if len(path) > 1 else names.get((0,)) if names else Unknown(call.at.identity)
     if kind.has_axes and len(path) == 1 and data.asks_for_items(path):
         return call.made(kind.name)
+    if path[-1] == data.FORWARD:
+        return NONE
     if kind.holds_layers and data.asks_for_items(path) and call.first and containers.is_a(call.first, "list", "dict"):
         return call.first.get(*path)
     return ranks.plain(call.at, kind.name, call.at.identity, path)
@@ -89,7 +93,7 @@ def _wrapped(call: Call, model: Operand, index: int, path: Path) -> Value:
         wrapper = Made(
             "library", hash((made.identity, index)), None, kind.name, made.origin, arguments, made.receiver, made.callee
         )
-        return each(model.get(), lambda leaf: NONE if type(leaf) is Const else wrapper)
+        return each(model.get(KIND), lambda leaf: NONE if type(leaf) is Const else wrapper)
     if kind.forward and containers.is_a(model, "loader") and data.asks_for_items(path):  # it is dealt out
         return ranks.plain(call.at, "loader", call.at.identity, path)
     found = model.get(*path)
@@ -277,8 +281,7 @@ def backward_events(call: Call) -> list[Event]:
 
 
 def forward_of(loss: Operand | None) -> Made | None:
-    found = leaves(data.contents(loss)) if loss else ()
-    return next((leaf.forward for leaf in found if type(leaf) is Unknown and leaf.forward), None)
+    return next((leaf for leaf in leaves(data.forward_among([loss])) if type(leaf) is Made), None)
 
 
 def pass_events(at: Surroundings, iterable: Operand) -> list[Event]:
