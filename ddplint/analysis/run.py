@@ -10,6 +10,8 @@ from ddplint.analysis.interpret.evaluate import evaluate
 from ddplint.analysis.interpret.frames import Frame, Interpreter
 from ddplint.analysis.matching import collectives, creations, missing, modes
 from ddplint.analysis.matching.candidates import Candidate, Incomplete, ModeDependentResult
+from ddplint.analysis.matching.timeouts import questions as timeouts
+from ddplint.analysis.matching.timeouts.variables import Variables
 from ddplint.limits import LimitReached
 from ddplint.program.program import Program
 from ddplint.program.scopes import Scope
@@ -40,6 +42,10 @@ def analyse(program: Program, shapes: modes.Shapes) -> Analysis:
     for scope, question in _questions(program, shapes):
         analysis.ask(scope, question)
     analysis.candidates = collectives.with_halves(analysis.candidates)
+    variables = Variables(analysis.interpreter)
+    for scope, question in timeouts.questions(program, variables):
+        analysis.ask(scope, question)
+    analysis.candidates += variables.in_launch_files()
     for forward, found in shapes.items():
         is_part = program.is_only_a_part(forward)
         analysis.candidates.append(ModeDependentResult(forward, found, (Assumption(Assumed.PART),) * is_part))

@@ -178,6 +178,7 @@ class Variable:
     returns: str = "uniform"
     timeout: Literal["", "unread", "watchdog", "enforcement", "read-at-import", "read-at-creation"] = ""
     read_by: str = ""  # the package whose import reads it
+    unless: dict[str, Scalar] = field(default_factory=dict)  # variables whose values turn enforcement back on
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,10 +25,13 @@ _LONGEST_QUOTE = 70
 class Code:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
-        self._nodes = cache(self._parsed)
+        self._nodes, self._trees = cache(self._parsed), cache(Source.parse)
 
     def source(self, site: Site) -> Source:
-        source = self._sources.get(site.scope.module.path)
+        return self.file(site.scope.module.path)
+
+    def file(self, path: str) -> Source:
+        source = self._sources.get(path)
         assert source, "a file that was lowered has been read"
         return source
 
@@ -39,8 +42,11 @@ class Code:
         """The innermost node that spans a site. This parses its file again."""
         return self._nodes(self.source(site)).get(site.span)
 
+    def tree(self, site: Site) -> ast.Module:
+        return self._trees(self.source(site))
+
     def _parsed(self, source: Source) -> dict[Span, ast.AST]:
-        nodes = ast.walk(source.parse())
+        nodes = ast.walk(self._trees(source))
         return {span(node): node for node in nodes if isinstance(node, ast.expr | ast.stmt | ast.ExceptHandler)}
 
     def part(self, site: Site, node: ast.AST | None) -> Site:

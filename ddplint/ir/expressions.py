@@ -33,6 +33,9 @@ def bind(scope: Builder, name: str, value: Id, node: ast.expr | ast.stmt | ast.p
         scope.mentions.add(STORED + name)
         scope.add(("store", NOTHING, name, value, span(node)))
     else:
+        given = scope.nodes[value]
+        if given[0] == "const" and isinstance(given[1], int | float) and given[1] > 1:
+            value = scope.add(given)  # its name may tell its unit, which equal numbers need not share
         scope.variables[name] = value
         scope.labels[value] = name
 

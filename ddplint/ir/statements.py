@@ -133,6 +133,7 @@ def _annotated(scope: Builder, node: ast.AnnAssign) -> None:
     if scope.kind == "class" and type(target) is ast.Name:
         scope.fields.append((target.id, _annotation(node.annotation)))
         if type(node.value) is ast.Call and (call := scope.nodes[value])[0] == "call":
+            scope.labels[value] = target.id
             with suppress(StopIteration):
                 keyword, default = next(pair for pair in zip(call[3], call[4], strict=True) if pair[0] in _DEFAULTS)
                 value = default if keyword == _DEFAULTS[0] else scope.add(("call", default, (), (), (), call[5]))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 
 from ddplint.catalog import Catalog
 from ddplint.ir.nodes import Id, ModuleIR
@@ -44,6 +44,12 @@ class Program:
         self.mutation = Mutation(self.graph, self.fields, catalog)
         self.absence = Absence(self.names, self.graph, self.fields)
         self.effects = Effects(self.names, self.hierarchy, self.points_to, self.graph, self.flows)
+        self.spelling = cache(self._spelling)
+
+    def _spelling(self, text: str) -> list[Scope]:
+        """The scopes that may have a text in a name, a keyword or a string. No body is loaded to find them."""
+        sought, modules = text.encode(errors="replace"), self.names.modules.values()
+        return [one.scope(at) for one in modules for at, scope in enumerate(one.ir.scopes) if sought in scope[5]]
 
     @cached_property
     def communicating(self) -> Sites:

@@ -8,6 +8,7 @@ from ddplint.analysis.domain.assumptions import Assumption
 from ddplint.analysis.domain.events import Branch, Event, Link
 from ddplint.analysis.domain.values import Mode, Site
 from ddplint.analysis.domain.variance import Cause
+from ddplint.analysis.matching.timeouts.candidates import TimeoutCandidate
 from ddplint.analysis.results.shapes import ModeShapes
 from ddplint.program.scopes import Scope
 
@@ -116,5 +117,5 @@ class Incomplete:
 
 Candidate = (
     Divergence | Staggered | MissingValue | ModeDependentResult | ModeMisuse | ModeSplit | UnusedParameters
-    | ShadowedTimeout | UnresolvedCall | Incomplete
+    | ShadowedTimeout | TimeoutCandidate | UnresolvedCall | Incomplete
 )  # fmt: skip

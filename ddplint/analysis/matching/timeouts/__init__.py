@@ -1,0 +1,1 @@
+"""Follows timeouts to the process groups that they are meant for."""

@@ -1,0 +1,98 @@
+"""Where a value that is not computed in its function gets its default: a parameter, option, field or variable."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ddplint.analysis.interpret.frames import Frame
+from ddplint.analysis.matching.timeouts.expressions import Expr, frames_spelling, helpers, nodes_of, once
+from ddplint.ir.nodes import FIELD, NOTHING, OWN, STORED
+from ddplint.limits import MOST_OPTIONS
+
+
+class Setting(NamedTuple):
+    name: str
+    at: Expr  # with no position, a name that the body of a class or a module binds
+    value: Expr | None = None
+    is_settable: bool = False
+    annotation: tuple[str, ...] = ()
+    description: str = ""
+
+
+def parameter(at: Expr) -> Setting:
+    (name, _, default, annotation), outer = at.scope.body.signature[at.position], at.scope.parent
+    value = Expr(at.frame.interpreter.root(outer), default) if outer and default != NOTHING else None
+    return Setting(name, Expr(at.frame, at.position), value, True, annotation)
+
+
+@once(list[Setting]())
+def declared(frame: Frame) -> list[Setting]:
+    """The command-line options that a scope adds, and the fields of a class or the variables of a module."""
+    found, body, calls = [], frame.scope.body, nodes_of(frame, "call")
+    for call in (one for one in calls if one.name == "add_argument" and "action" not in dict(one.items)):
+        given = dict(call.items)
+        flags = sorted((one.text for one in call.arguments), key=lambda flag: not flag.startswith("--"))
+        name = given.get("dest", call).text or "".join(flags[:1]).lstrip("-").replace("-", "_")
+        annotation = (given["type"].name,) if "type" in given else ()
+        found.append(Setting(name, call, given.get("default"), True, annotation, given.get("help", call).text))
+    is_class = frame.scope.kind == "class"
+    annotations = {name: names for name, _, _, names in body.signature}
+    fields = {call.label: call for call in calls if is_class and call.name.lower() == "field"}
+    for name in {**annotations, **body.bindings} if is_class or not frame.scope.parent else ():
+        value = Expr(frame, body.bindings[name]) if name in body.bindings else None
+        text = " ".join(one.text for one in fields[name].slice()).strip() if name in fields else ""
+        if not value or value.node[0] not in ("define", "import"):
+            found.append(Setting(name, Expr(frame, NOTHING), value, is_class, annotations.get(name, ()), text))
+    return found
+
+
+def stores(frame: Frame, name: str = "") -> Iterator[Setting]:
+    for store in nodes_of(frame, "store"):
+        if (node := store.node)[0] == "store" and name in ("", node[2]):
+            yield Setting(node[2], store, store.operand(node[3]))
+
+
+def sources(use: Expr) -> list[Setting]:
+    """What may have given a value; nothing if that is out of sight."""
+    frame, node, root = use.frame, use.node, use.frame.interpreter.root
+    if node[0] == "parameter":
+        return [parameter(use)]
+    if node[0] == "call":
+        results = (Expr(inner, value, at) for inner, _ in helpers(use) for at, value in inner.scope.results)
+        return [Setting("", one, one) for one in results]
+    for one in frame.program.names.static(use.scope, use.position):
+        if one.kind != "variable" or not one.scope or frame.program.names.reassignments(one.scope, one.name):
+            return []
+        value = Expr(root(one.scope), one.scope.body.bindings[one.name])
+        return [Setting(one.name, value, value)]
+    return _attribute(use.operand(node[1]), node[2]) if node[0] == "attribute" else []
+
+
+def _attribute(owner: Expr, name: str) -> list[Setting]:
+    """Of an object of no known class, every option, field and store of that name."""
+    program, root = owner.frame.program, owner.frame.interpreter.root
+    objects = program.points_to.of(owner.scope, owner.position)
+    family = {
+        cls
+        for one in objects
+        if one.scope and one.scope.kind == "class"
+        for cls in program.hierarchy.relatives(one.scope)
+    }
+    own = (scope for mark in (FIELD, OWN + STORED) for scope in program.names.mentioning(mark + name))
+    scopes = [
+        *(one for one in own if not family or (one.owner or one) in family),
+        *program.names.mentioning(STORED + name),
+    ]
+    parsers = frames_spelling(owner.frame, "add_argument") if not family else []
+    frames = [*map(root, scopes), *(one for one in parsers if _shares_options(one, owner.frame))]
+    if len(scopes) > MOST_OPTIONS:
+        return []
+    found = (setting for one in dict.fromkeys(frames) for setting in (*declared(one), *stores(one, name)))
+    return [one for one in found if one.name == name and (one.is_settable or one.at.position != NOTHING)]
+
+
+def _shares_options(one: Frame, other: Frame) -> bool:
+    """Two files that each build a parser are two programs."""
+    modules = {one.scope.module, other.scope.module}
+    return len(modules) == 1 or not all("ArgumentParser" in module.ir.mentions for module in modules)
