@@ -59,6 +59,8 @@ def _name(scope: Builder, node: ast.Name) -> Id:
     found = scope.variables.get(node.id)
     if found is None:
         return scope.outer(node.id)
+    if scope.kind == "module":  # it may be an imported name, which the import alone does not mention
+        scope.mentions.add(node.id)
     if found in scope.maybe_unbound:
         scope.add(("read", found, span(node)))
     return found

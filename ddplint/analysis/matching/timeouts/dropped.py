@@ -198,7 +198,10 @@ def _held(frame: Frame) -> Iterator[Drop]:
             family = program.hierarchy.ancestors(cls)
             methods = [root(method) for base in family for method in _methods(base)]
             fields = [one for base in family for one in settings.declared(root(base))]
-            for one in [*(one for method in methods for one in settings.stores(method)), *fields]:
+            for one in [
+                *(one for method in methods for one in settings.stores(method) if one.at.node[1:2] == (0,)),
+                *fields,
+            ]:
                 if not guesses.is_group_timeout(one.name):
                     continue
                 is_plain = group.entry.fails_if_created and guesses.is_about_groups(
@@ -212,7 +215,9 @@ def _is_lost_by_overriding(cls: Scope, methods: list[Frame], name: str) -> bool:
     """Only methods that the class replaces give the attribute to the group, and none that it keeps gives another."""
     member = methods[0].program.hierarchy.member
     # A call of one of the object's own methods goes to whichever the class keeps, and that one is judged by itself.
-    made = [one for one in worlds(*methods) if not any(link.call.scope.owner for link in one.chain[1:])]
+    made = [
+        one for one in worlds(*methods) if not any(link.call.callee.node[:2] == ("attribute", 0) for link in one.chain)
+    ]
     kept = (one for one in made if (found := member(cls, one.call.scope.name)) and found.scope is one.call.scope)
     given = (part.node[:3] == ("attribute", 0, name) for one in made if one.value for part in one.value.slice())
     return any(given) and all(one.timing == "missing" for one in kept)

@@ -46,6 +46,10 @@ class Expr(NamedTuple):
         return node[1] if (node := self.node)[0] == "const" and isinstance(node[1], str) else ""
 
     @property
+    def callee(self) -> Expr:
+        return self.operand(node[1]) if (node := self.node)[0] == "call" else self
+
+    @property
     def arguments(self) -> list[Expr]:
         return [self.operand(one) for one in node[2]] if (node := self.node)[0] == "call" else []
 
@@ -122,8 +126,9 @@ def entry_of(call: Expr) -> entries.Call:
         return NO_ENTRY
     if call.name == INIT and scope.owner and not any(one.scope for one in program.graph.callees(scope, call.position)):
         return base_entry(call.frame, scope.owner)
+    static = [one for one in program.names.static(scope, node[1]) if one.kind != "variable"]
     is_selected = call.position in program.creating.get(scope, ())
-    for one in program.graph.callees(scope, call.position) if is_selected else program.names.static(scope, node[1]):
+    for one in static or (program.graph.callees(scope, call.position) if is_selected else ()):
         if one.kind == "class" and one.scope:
             own = program.hierarchy.constructor(one.scope)
             return NO_ENTRY if own and not is_generated(own) else base_entry(call.frame, one.scope)
@@ -135,7 +140,8 @@ def entry_of(call: Expr) -> entries.Call:
 def helpers(call: Expr) -> list[tuple[Frame, list[str]]]:
     """The project's functions that a call runs, each with the parameters that its positional arguments fill."""
     graph = call.frame.program.graph
-    found = [(one, callee) for callee in graph.callees(call.scope, call.position) for one in graph.functions(callee)]
+    callees = (one for one in graph.callees(call.scope, call.position) if one.kind != "partial")
+    found = [(one, callee) for callee in callees for one in graph.functions(callee)]
     names = ([name for name, kind, *_ in one.body.signature if kind == "positional"] for one, _ in found)
     root = call.frame.interpreter.root
     return [(root(one), own[callee.kind != "function" :]) for (one, callee), own in zip(found, names, strict=True)]
@@ -161,7 +167,8 @@ def _item(mapping: Expr, key: str) -> Expr | Absent:
         if write.kind == "star" or not writer.precedes(Expr(mapping.frame, mapping.user)):
             continue
         if writer.name == "pop" and [one.text for one in writer.arguments[:1]] == [key]:
-            return _surest(found)
+            if not mapping.frame.summary.relative(write.position, mapping.user):
+                return _surest(found)
         if write.kind == "store" or writer.name in ("update", "setdefault"):
             found += [passed(writer, key), *(_item(one, key) for one in writer.arguments if writer.name == "update")]
         elif not write.path and writer.name not in ("get", "pop", "items", "keys", "print"):

@@ -16,6 +16,7 @@ from ddplint.analysis.matching.timeouts.settings import parameter
 from ddplint.analysis.matching.timeouts.uses import is_carrier
 from ddplint.analysis.models import containers, creation
 from ddplint.catalog import entries
+from ddplint.program.hierarchy import INIT
 from ddplint.program.places import EACH, place
 
 Timing = Literal["given", "defaulted", "earlier"] | Absent
@@ -110,8 +111,10 @@ def are_alternatives(one: Creation, other: Creation) -> bool:
 
 def direct(call: Expr, entry: entries.Call) -> Creation:
     made = _given(Creation(call, entry, "missing", None, entry.timeout, entry.timeout_unit), entry.parameters)
-    is_hidden = not made.value and any(name in entry.timeout_options for name, _ in call.items)
-    return made._replace(timing="unknown") if is_hidden else made
+    static = call.frame.program.names.static(call.scope, call.callee.position)
+    may_be_partial = call.name != INIT and not entry.on and all(one.kind == "variable" for one in static)
+    is_hidden = may_be_partial or any(name in entry.timeout_options for name, _ in call.items)
+    return made._replace(timing="unknown") if is_hidden and not made.value else made
 
 
 def _given(made: Creation, positional: Iterable[str]) -> Creation:
@@ -140,7 +143,7 @@ def _made_by(call: Expr) -> Iterator[Creation]:
 
 
 def _is_timeless(call: Expr, entry: entries.Call) -> bool:
-    """A group of one rank waits for nobody, a dimension as large as the world is the world, and some backends have no timeout."""
+    """A lone rank waits for nobody, a dimension as large as the world is the world, and some backends never wait."""
     given = [*call.arguments, *dict(call.items).values()]
     if any(one.text.partition(":")[0] in entry.timeless_backends for one in given):
         return True
