@@ -46,6 +46,12 @@ class Program:
         self.holds_object = cache(self.holds_object)  # type: ignore[method-assign]
         self._tests_rank: dict[Scope, bool] = {}
         self.effects = Effects(self.names, self.hierarchy, self.points_to, self.graph, self.flows)
+        self.spelling = cache(self._spelling)
+
+    def _spelling(self, text: str) -> list[Scope]:
+        """The scopes that may have a text in a name, a keyword or a string. No body is loaded to find them."""
+        sought, modules = text.encode(errors="replace"), self.names.modules.values()
+        return [one.scope(at) for one in modules for at, scope in enumerate(one.ir.scopes) if sought in scope[5]]
 
     @cached_property
     def communicating(self) -> Sites:
