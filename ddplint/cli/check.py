@@ -28,9 +28,10 @@ from ddplint.source.writing import is_stream, write_atomically
 _CLEAN, _FINDINGS, _TROUBLE = 0, 1, 2
 _EPILOG = """\b
 Other commands:
-  ddplint explain [RULE]   Print a rule's page, or list the rules.
-  ddplint triage LOG...    Explain the log of a job that hung.
-  ddplint lsp              Run the language server.
+  ddplint explain [RULE]      Print a rule's page, or list the rules.
+  ddplint explain PATH:LINE   Say what is known of a line.
+  ddplint triage LOG...       Explain the log of a job that hung.
+  ddplint lsp                 Run the language server.
 
 \b
 Exit status: 0 clean or only notes, 1 findings, 2 bad usage or an internal error.

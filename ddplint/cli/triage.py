@@ -7,10 +7,12 @@ import sys
 import click
 
 from ddplint.cli.terminal import complain, progress_bar
-from ddplint.engine.run import Options, Result, run
+from ddplint.engine.inquiry import Inquiry
+from ddplint.engine.run import Options
 from ddplint.report.summary import crash_line
-from ddplint.triage.candidates import find_candidates
+from ddplint.triage.candidates import NOT_IN_THE_CODE, find_candidates
 from ddplint.triage.diagnosis import Diagnosis, diagnose
+from ddplint.triage.partings import partings
 from ddplint.triage.places import Code, in_own_code
 from ddplint.triage.ranks import LARGEST_WORLD
 from ddplint.triage.readers import read
@@ -45,24 +47,28 @@ def _report(diagnosis: Diagnosis, source: str | None) -> Report:
     guessed = in_own_code(diagnosis.positions, None)
     if source is None:
         return Report(diagnosis, guessed)
-    result = _check(source)
+    inquiry = _check(source)
+    result = inquiry.result
     code = Code(result.roots, lambda path: text.lines if (text := result.sources.get(path)) else [])
     positions = in_own_code(diagnosis.positions, code)
-    candidates = find_candidates(diagnosis, positions, result.findings)
+    some_are_unseen = sum(position.headcount for position in positions) < max(diagnosis.world_size, 2)
+    is_hang = diagnosis.verdict not in (*NOT_IN_THE_CODE, "rank-crashed")
+    parted = partings(positions, inquiry, some_are_unseen) if is_hang else []
+    candidates = find_candidates(diagnosis, positions, result.findings, parted)
     if any(position.frames for position in guessed) and not any(position.frames for position in positions):
         complain(f"warning: no stack passes through {source}; is it the code that ran?")
         return Report(diagnosis, guessed, None, candidates)
     return Report(diagnosis, positions, code, candidates)
 
 
-def _check(source: str) -> Result:
+def _check(source: str) -> Inquiry:
     with progress_bar(wanted=True) as progress:
-        # A finding that was accepted into a baseline can still be what hung the job.
-        result = run([source], Options(use_baseline=False, min_confidence="low"), progress=progress)
+        inquiry = Inquiry([source], Options(), progress=progress)
+        result = inquiry.result
     for crash in result.crashes:
         complain(crash_line(crash))
     if not result.files:
         complain(f"warning: no Python files found in {source} (ignored and excluded ones do not count)")
     if unread := [finding.location.path for finding in result.findings if finding.code == "DDP001"]:
         complain(f"warning: {len(unread)} of the source files could not be read, such as {unread[0]}")
-    return result
+    return inquiry

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ddplint.catalog import Catalog
-from ddplint.finding import Finding, Location
+from ddplint.finding import Finding
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,6 @@ class Job:
 
 
 @dataclass(frozen=True)
-class CollectiveCall:
-    """A call that every rank must make, and why."""
-
-    location: Location
-    reason: str
-
-
-@dataclass(frozen=True)
 class Crash:
     path: str
     function: str
@@ -43,7 +35,6 @@ class Crash:
 @dataclass
 class Outcome:
     findings: list[Finding] = field(default_factory=list)
-    collective_calls: list[CollectiveCall] = field(default_factory=list)
     crashes: list[Crash] = field(default_factory=list)
     rank_tests: int = 0
     collectives: int = 0

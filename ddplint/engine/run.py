@@ -52,6 +52,7 @@ class Result(Outcome):
 
     sources: Sources = field(default_factory=Sources)  # the text that the findings point into
     roots: dict[str, str] = field(default_factory=dict)  # of each file that was checked
+    jobs: dict[str, Job] = field(default_factory=dict)  # of each root
     files: int = 0  # the Python files and notebooks among those
     suppressed: int = 0
     baselined: int = 0
@@ -79,7 +80,8 @@ def run(
         settings = project.settings
         selection = Selection(settings, options.select, options.ignore)
         baseline = Baseline.read(settings.baseline) if settings.baseline and options.use_baseline else None
-        outcome = _analyse(project, _job(project, _catalog(settings, load), options, unsaved), progress)
+        job = result.jobs[project.root] = _job(project, _catalog(settings, load), options, unsaved)
+        outcome = _analyse(project, job, progress)
         kept, hidden = suppress(outcome, project.reported, result.sources)
         wanted = sorted(filter(selection.wants, kept), key=_order)
         # Those that a baseline was likely written without come last, or they would use up another's entry.
@@ -157,7 +159,6 @@ def _add(result: Result, project: Project, outcome: Outcome) -> None:
     result.roots.update(dict.fromkeys([*project.reported, *project.unreadable_folders], project.root))
     result.files += sum(not is_launch_file(path) for path in project.reported)
     result.findings += outcome.findings
-    result.collective_calls += outcome.collective_calls
     result.crashes += outcome.crashes
     result.rank_tests += outcome.rank_tests
     result.collectives += outcome.collectives

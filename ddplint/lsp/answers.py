@@ -38,15 +38,10 @@ class Answers:
         ]
         return [*failures, *map(self._diagnostic, self._findings)]
 
-    def hover(self, position: types.Position) -> types.Hover | None:
-        calls = [call for call in self._check.result.collective_calls if call.location.path == self._path]
-        spans = [(self._range(call.location), call.reason) for call in calls]
-        around = [(span, reason) for span, reason in spans if span.start <= position < span.end]
-        if not around:
-            return None
-        span, reason = max(around, key=lambda each: (each[0].start, -each[0].end.line, -each[0].end.character))
-        # As plain text, since the reason quotes the checked code.
-        return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, printable(reason)), span)
+    async def hover(self, position: types.Position) -> types.Hover | None:
+        lines = await self._check.explain(self._path, position.line + 1)
+        # As plain text, since it quotes the checked code.
+        return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, "\n".join(lines))) if lines else None
 
     def quick_fixes(self, selection: types.Range) -> Iterator[types.CodeAction]:
         unsaved = self._check.texts

@@ -8,14 +8,20 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from ddplint.engine.analyse import collector_paused
+from ddplint.engine.inquiry import Inquiry
 from ddplint.engine.run import Options, Result, UsageError, run
+from ddplint.report.explanation import explanation
 from ddplint.report.summary import crash_line
+from ddplint.report.text import printable
 from ddplint.source.roots import Roots
+
+T = TypeVar("T")
 
 _PAUSE = 0.25  # seconds
 _STACK_BYTES = 64 * 2**20  # the analysis recurses deeply, and on some systems a thread's stack is small
@@ -28,6 +34,19 @@ class Check:
     texts: Mapping[str, str]
     result: Result
     failures: tuple[str, ...]  # why the result may be incomplete
+    inquiry: Inquiry | None = None
+    _lock: threading.Lock = field(default_factory=threading.Lock)  # an inquiry answers one question at a time
+
+    async def explain(self, path: str, line: int) -> list[str]:
+        """The first question links the project again, so the server does not wait for it."""
+        return await asyncio.wrap_future(_start(partial(self._explain, path, line)))
+
+    def _explain(self, path: str, line: int) -> list[str]:
+        with self._lock:
+            try:
+                return explanation(self.inquiry, path, line) if self.inquiry else []
+            except Exception as error:
+                return [printable(f"internal error: {type(error).__name__}: {error}")]
 
 
 class Checker:
@@ -87,9 +106,9 @@ def _affected_projects(texts: Mapping[str, str], changed: set[str], roots: Roots
             yield root, paths
 
 
-def _start(work: Callable[[], Check]) -> Future[Check]:
+def _start(work: Callable[[], T]) -> Future[T]:
     """Not in an executor, whose threads would keep the server alive after its editor has gone."""
-    future: Future[Check] = Future()
+    future: Future[T] = Future()
     future.set_running_or_notify_cancel()
     threading.stack_size(_STACK_BYTES)
     threading.Thread(target=lambda: future.set_result(work()), daemon=True).start()
@@ -103,4 +122,5 @@ def _check(root: str, paths: list[str], options: Options, texts: Mapping[str, st
         return Check(texts, Result(), (str(error),))
     except Exception as error:
         return Check(texts, Result(), (f"internal error: {type(error).__name__}: {error}",))
-    return Check(texts, result, tuple(crash_line(crash, root) for crash in result.crashes))
+    failures = tuple(crash_line(crash, root) for crash in result.crashes)
+    return Check(texts, result, failures, Inquiry(paths, options, texts))

@@ -112,9 +112,9 @@ def _document_closed(server: Server, params: types.DidCloseTextDocumentParams) -
     server.note_change(params.text_document.uri)  # its unsaved text no longer counts for the others
 
 
-def _hover(server: Server, params: types.HoverParams) -> types.Hover | None:
+async def _hover(server: Server, params: types.HoverParams) -> types.Hover | None:
     answers = server.answers(params.text_document.uri)
-    return answers.hover(params.position) if answers else None
+    return await answers.hover(params.position) if answers else None
 
 
 def _code_actions(server: Server, params: types.CodeActionParams) -> list[types.CodeAction]:

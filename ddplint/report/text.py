@@ -18,6 +18,12 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+def inert(line: str) -> str:
+    """Terminals act on escapes, and CI runners on `##[...]` anywhere and `::` at the start."""
+    line = printable(line).replace("##[", "# #[").replace("##vso[", "# #vso[")
+    return line.replace("::", ": :", 1) if line.lstrip().startswith("::") else line
+
+
 def wrapped(start: str, text: str, width: int | None, indent: int) -> str:
     """`start`, which may hold colours, and then `text`, broken between words if there is a `width`."""
     if not width:

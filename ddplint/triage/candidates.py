@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ddplint.finding import Finding, Location
 from ddplint.report.text import shown_path
@@ -11,17 +11,17 @@ from ddplint.triage.diagnosis import Diagnosis
 from ddplint.triage.evidence import Frame, Wait, is_subgroup
 from ddplint.triage.explanation import DEFAULT_TIMEOUTS
 from ddplint.triage.operations import could_be_barrier, family, is_rng_broadcast, sent_by
+from ddplint.triage.partings import Parting, Reason
 from ddplint.triage.positions import Position
 from ddplint.triage.words import duration, named, operation, processes, who
-
-Reason = tuple[int, str]  # points, and why
 
 NOT_IN_THE_CODE = ("no-failure", "network-error", "rendezvous-failed")
 CONFIDENCES = ("high", "medium", "low")
 UNEVEN_STEPS = ("DDP102", "DDP104", "DDP105", "DDP106")
 MODEL_CALLS = ("DDP201", "DDP204", "DDP205")
 RAISE = ("DDP108", "DDP203")  # these end in an exception, not in a wait
-NO_SYMPTOM = ("DDP001", "DDP002", "DDP202")
+PARTING = ("DDP1", "DDP201", "DDP204", "DDP205")  # the prefixes of rules that say where ranks part
+NO_SYMPTOM = ("DDP001", "DDP002", "DDP003", "DDP202")
 ANNOUNCED = ("predict", "evaluat", "validat", "checkpoint")  # calls that frameworks announce as they begin
 
 
@@ -35,23 +35,29 @@ class Candidate:
 
 
 def find_candidates(
-    diagnosis: Diagnosis, positions: Sequence[Position], findings: Iterable[Finding]
+    diagnosis: Diagnosis, positions: Sequence[Position], findings: Iterable[Finding], partings: Iterable[Parting] = ()
 ) -> list[Candidate]:
     """The best first. `positions` hold only frames of the source."""
     if diagnosis.verdict in NOT_IN_THE_CODE:
         return []
     surest_first = sorted(findings, key=lambda finding: (CONFIDENCES.index(finding.confidence), finding.location))
-    found = [*(_weighed(diagnosis, positions, finding) for finding in surest_first), *partings(positions)]
+    found = [_weighed(diagnosis, positions, finding) for finding in surest_first]
+    for parting in partings:
+        score, reasons = sum(points for points, _ in parting.reasons), [text for _, text in parting.reasons]
+        named = [at for at, one in enumerate(found) if one.finding and _names(one.finding, parting.location)]
+        for at in named:  # the finding says more, so it stands for both
+            if found[at].score < score:
+                why = f"about line {parting.location.line}: {reasons[0]}"
+                found[at] = replace(found[at], score=score, reasons=[why, *found[at].reasons])
+        if not named:
+            found.append(Candidate(parting.location, parting.message, score, reasons))
     return sorted((candidate for candidate in found if candidate.score > 0), key=lambda candidate: -candidate.score)
 
 
-def partings(positions: Sequence[Position]) -> list[Candidate]:
-    """The branches, exits and loops that can have sent the ranks to their positions. None is looked for yet.
-
-    Each position has its ranks and their frames in the source, outermost first, with absolute paths. Ranks without
-    frames are outside the source, as after their script has ended; those whose state is `passed` have moved on.
-    """
-    return []
+def _names(finding: Finding, place: Location) -> bool:
+    conditions = (step.location for step in finding.steps if step.role == "condition")
+    is_there = any(one.path == place.path and one.line == place.line for one in (finding.location, *conditions))
+    return is_there and finding.code.startswith(PARTING)
 
 
 def _weighed(diagnosis: Diagnosis, positions: Sequence[Position], finding: Finding) -> Candidate:

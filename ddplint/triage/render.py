@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ddplint.report import data
-from ddplint.report.text import counted, printable, shown_path, shown_place
+from ddplint.report.text import counted, inert, shown_path, shown_place
 from ddplint.triage import drawing, explanation
 from ddplint.triage.candidates import NOT_IN_THE_CODE, Candidate
 from ddplint.triage.diagnosis import Diagnosis
@@ -77,13 +77,7 @@ def as_text(report: Report) -> str:
         _listed("What the log cannot prove:", explanation.limits(diagnosis)),
         [] if diagnosis.verdict == "no-failure" else ["Where to look:", *_where_to_look(report)],
     ]
-    return "\n\n".join("\n".join(map(_inert, lines)) for lines in sections if lines) + "\n"
-
-
-def _inert(line: str) -> str:
-    """Terminals act on escapes, and CI runners on `##[...]` anywhere and `::` at the start."""
-    line = printable(line).replace("##[", "# #[").replace("##vso[", "# #vso[")
-    return line.replace("::", ": :", 1) if line.lstrip().startswith("::") else line
+    return "\n\n".join("\n".join(map(inert, lines)) for lines in sections if lines) + "\n"
 
 
 def _wrapped(text: str, first: str = "", rest: str = "") -> list[str]:

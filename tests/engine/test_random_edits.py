@@ -73,7 +73,7 @@ def edit(project, unsaved, dice):
 def outcome(project, unsaved, **options):
     result = run([str(project.root)], Options(**options), unsaved)
     assert not result.crashes
-    return result.findings, result.collective_calls, result.rank_tests, result.collectives
+    return result.findings, result.rank_tests, result.collectives
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -1,0 +1,193 @@
+"""The branches, exits and loops that can have sent the ranks to different places.
+
+The hang has proved that the ranks differ, so none needs static evidence of that. Where there is some, it counts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ddplint.analysis.domain.joins import cause_of_guard
+from ddplint.analysis.domain.summary import Control
+from ddplint.analysis.domain.values import Site
+from ddplint.analysis.interpret import control
+from ddplint.analysis.interpret.frames import Frame, Ref
+from ddplint.checks._code import Code
+from ddplint.engine.inquiry import Inquiry
+from ddplint.engine.stack import run_deep
+from ddplint.finding import Location
+from ddplint.ir.nodes import Id
+from ddplint.limits import LimitReached
+from ddplint.program.lines import nodes_on
+from ddplint.report.text import shown_path
+from ddplint.triage import evidence
+from ddplint.triage.positions import Position
+from ddplint.triage.words import processes
+
+Reason = tuple[int, str]  # points, and why
+
+MOST_POSITIONS = 8
+MOST_CALLEES = 200  # that have returned, for one stack
+
+
+class Parting(NamedTuple):
+    location: Location
+    message: str
+    reasons: list[Reason]
+
+
+class _Suspect(NamedTuple):
+    frame: Frame
+    control: Control
+    reason: Reason
+
+
+class _Stack(NamedTuple):
+    position: Position
+    calls: list[Ref]  # outermost first
+
+    @property
+    def who(self) -> str:
+        return processes([self.position])
+
+    @property
+    def is_gone(self) -> bool:
+        return self.position.state == "passed" or not self.calls
+
+    def at(self, frame: Frame) -> Id | None:
+        return None if self.is_gone else next((one.position for one in self.calls if one.frame is frame), None)
+
+
+def partings(positions: Sequence[Position], inquiry: Inquiry, some_are_unseen: bool) -> list[Parting]:
+    """`positions` hold only frames of the source. `some_are_unseen`: further ranks are somewhere else."""
+    largest = sorted(positions, key=lambda one: -one.headcount)
+    kept = largest if len(largest) <= MOST_POSITIONS else [largest[0], *largest[1 - MOST_POSITIONS :]]
+    return run_deep(lambda: _partings(kept, inquiry, some_are_unseen))
+
+
+def _partings(positions: Sequence[Position], inquiry: Inquiry, some_are_unseen: bool) -> list[Parting]:
+    stacks = [_Stack(one, [call for frame in one.frames for call in _call(inquiry, frame)]) for one in positions]
+    suspects = []
+    for stack in stacks:
+        others: list[_Stack | None] = [one for one in stacks if one is not stack]
+        others += [None] * some_are_unseen
+        for call in reversed(stack.calls) if not stack.is_gone else ():
+            suspects += _on_the_way(stack, call, others)
+        suspects += _behind(stack)
+    code, found = Code(inquiry.result.sources), dict[Location, Parting]()
+    for suspect in sorted(suspects, key=lambda one: -one.reason[0]):
+        location = code.locate(Site(suspect.frame.scope, suspect.control.span))
+        if location not in found:
+            found[location] = Parting(location, _message(code, suspect), [suspect.reason, *_divergence(suspect)])
+    return list(found.values())
+
+
+def _call(inquiry: Inquiry, logged: evidence.Frame) -> Iterator[Ref]:
+    """The node that a frame of a stack is running, if its line has any."""
+    frames = inquiry.frames(logged.path, logged.line)
+    named = [one for one in frames if (one.scope.name or "<module>") == logged.function]
+    for frame in (named or frames)[-1:]:
+        nodes = nodes_on(frame.scope, logged.line)
+        sending = [at for at in nodes if at in frame.program.communicating.get(frame.scope, ())]
+        yield from (Ref(frame, at, at) for at in (sending or nodes)[-1:])
+
+
+def _controls(frame: Frame, position: Id) -> list[Control]:
+    """What decides whether a node runs, and how often: also the exits behind it in a loop, and ends of the process."""
+    summary = frame.summary
+    loops = [one for one in summary.around(position) if one.kind == "loop"]
+    last = loops[0].end if loops else position
+    later = [one for one in summary.exits if position < one.test < last and one.kind in ("break", "return")]
+    ends = [
+        Control(at + 1, summary.end, "exit", at, False, frame.site(at).span)
+        for at in sorted(frame.program.exiting.get(frame.scope, ()))
+        if at < last and at != position
+    ]
+    around = [one for one in later if one.kind == "return" or any(one.end == loop.end for loop in loops)]
+    return [*reversed(summary.controls(position)), *around, *ends]
+
+
+def _on_the_way(stack: _Stack, call: Ref, others: Sequence[_Stack | None]) -> Iterator[_Suspect]:
+    """The controls of one frame of a stack, against where the other ranks are. None stands for unseen ranks."""
+    frame, place = call.frame, _place(call.frame, call.position)
+    loops = [one for one in frame.summary.around(call.position) if one.kind == "loop"]
+    for one in _controls(frame, call.position):
+        if one.kind in ("if", "handler"):
+            points, fact = 5, f"it leads to {place}, in the stack of {stack.who}"
+        elif one.kind == "loop":
+            points, fact = 4, f"the loop holds {place}, in the stack of {stack.who}"
+        else:
+            points, fact = 4, f"a rank that leaves here misses {place}, in the stack of {stack.who}"
+        # A rank that took an exit out of a loop is behind the loop, even if it stood before the exit.
+        loop = next((loop for loop in loops if loop.start <= one.test < loop.end <= one.end), None)
+        start = loop.start if loop and one.kind != "continue" else one.start
+        for other in others:
+            at = other.at(frame) if other else None
+            if other is None:
+                yield _Suspect(frame, one, (points - 1, f"{fact}, and no stack shows the other ranks there"))
+            elif other.is_gone:
+                gone = "moved on" if other.position.state == "passed" else "left the source"
+                yield _Suspect(frame, one, (points, f"{fact}, while {other.who} had {gone}"))
+            elif at is None:
+                yield _Suspect(frame, one, (points - 1, f"{fact}, while that of {other.who} is in other functions"))
+            elif not start <= at < one.end and (one.kind != "return" or at >= start):
+                yield _Suspect(frame, one, (points + 2, f"{fact}, but not {_place(frame, at)}, in that of {other.who}"))
+        if one.kind == "loop" or (one.kind != "if" and any(loop.start <= one.test < loop.end for loop in loops)):
+            yield _Suspect(frame, one, (2, f"it can put the ranks in different passes of the loop around {place}"))
+
+
+def _behind(stack: _Stack) -> Iterator[_Suspect]:
+    """What decides the operations that a rank may have sent before, also in functions that have returned."""
+    pending: list[tuple[Frame, Id, tuple[Control, ...]]] = []
+    for call in reversed(stack.calls):
+        frame, summary = call.frame, call.frame.summary
+        end = max((one.end for one in summary.around(call.position) if one.kind == "loop"), default=call.position)
+        pending.append((frame, summary.end if stack.is_gone else end, summary.controls(call.position)))
+    seen = {frame.scope for frame, *_ in pending}
+    for frame, end, passed in pending:
+        for at in sorted(at for at in frame.program.communicating.get(frame.scope, ()) if at < end):
+            why = f"it decides how often {_place(frame, at)} communicates, which can leave the ranks out of step"
+            yield from (_Suspect(frame, one, (2, why)) for one in _controls(frame, at) if one not in passed)
+            for callee in frame.program.graph.reached(frame.scope, at):
+                if callee not in seen and len(seen) < MOST_CALLEES:
+                    seen.add(callee)
+                    pending.append((frame.interpreter.root(callee), len(callee.nodes), ()))
+
+
+def _place(frame: Frame, position: Id) -> str:
+    return f"{shown_path(frame.scope.module.path)}:{frame.site(position).span[0]}"
+
+
+def _tests(suspect: _Suspect) -> list[Control]:
+    """The control itself, or the branches around an exit, innermost first."""
+    if suspect.control.kind in ("if", "loop", "try", "handler"):
+        return [suspect.control]
+    around = suspect.frame.summary.around(suspect.control.test)
+    return [one for one in reversed(around) if one.kind in ("if", "handler")]
+
+
+def _message(code: Code, suspect: _Suspect) -> str:
+    scope, kind = suspect.frame.scope, suspect.control.kind
+    quoted, *tests = (code.quote(Site(scope, one.span)) for one in (suspect.control, *_tests(suspect)))
+    if kind == "if":
+        return f"the ranks may disagree on {quoted}"
+    if kind == "loop":
+        return f"the ranks may run the loop on {quoted} a different number of times"
+    if kind in ("try", "handler"):
+        return f"{quoted} may have caught an error on some ranks only"
+    return f"some ranks may have left by {quoted}" + (f", under {tests[0]}" if tests else "")
+
+
+def _divergence(suspect: _Suspect) -> Iterable[Reason]:
+    frame = suspect.frame
+    frame.interpreter.renew_limits()
+    try:
+        guards = [control.passes(frame, one, one.end) for one in _tests(suspect)]
+    except (LimitReached, RecursionError):
+        return []
+    if cause := next(filter(None, map(cause_of_guard, guards)), None):
+        return [(5, f"it depends on {cause.origin}" + "".join(f", if {one}" for one in cause.assumptions))]
+    if guards and all(guard.atoms("agreed") for guard in guards):
+        return [(-2, "against it: it depends on the result of a collective, which all ranks share")]
+    return []
