@@ -65,7 +65,8 @@ def facts(root: Frame, line: int) -> Facts | None:
     start = 0 if is_head else min([*placed, *tests.values()])
     read = dict.fromkeys(range(len(scope.body.signature) * is_head), 0) | tests
     read |= {one: at for at in placed for one in (*operands(root.nodes[at]), at)}
-    variances = {one: _variance(root, one, at) for one, at in read.items() if root.nodes[one][0] not in _NO_VALUE}
+    values = (one for one in read if root.nodes[one][0] not in _NO_VALUE and not scope.calls_of(one))
+    variances = {one: _variance(root, one, read[one]) for one in values}
     here = Point(scope, start)
     own, *routes = (_route(root, one, line) for one in [(here,), *islice(_chains(root, (here,)), MOST_CALLERS + 1)])
     calls = [
@@ -103,6 +104,8 @@ def _route(root: Frame, chain: tuple[Point, ...], line: int) -> Route:
         if branches is None:
             return Route(chain[:-1], None)
         found += (*(frame if frame.caller else trace.entry(frame)).entry, *_ends(frame, point.position), *branches)
+        later = control.branches(frame, point.position, frame.summary.ending_passes(point.position))
+        found += (one for one in later or () if one.guard.varies and not one.guard.splits_ranks)
         callees = control.frames_of(frame, point.position) if point != chain[-1] else []
     return Route(chain[:-1], found)
 

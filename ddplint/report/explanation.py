@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
-from ddplint.analysis.domain.assumptions import Assumption
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Branch, Event
 from ddplint.analysis.domain.guards import FALSE, Guard, all_of
 from ddplint.analysis.domain.joins import cause_of_guard
@@ -21,12 +21,12 @@ from ddplint.checks._code import Code
 from ddplint.engine.inquiry import Inquiry
 from ddplint.engine.stack import run_deep
 from ddplint.finding import Finding
-from ddplint.ir.nodes import operands
+from ddplint.ir.nodes import Id, operands
 from ddplint.limits import LimitReached
 from ddplint.program.scopes import Point, Scope
 from ddplint.report.text import printable
 
-_FACETS = ("value", "number of items", "size", "keys", "order")  # as in `Variance`
+_FACETS = ("value", "number of items", "size", "set of keys", "order")  # as in `Variance`
 _MOST_OPERATIONS = 6
 
 
@@ -45,7 +45,7 @@ def explanation(inquiry: Inquiry, path: str, line: int) -> list[str]:
 def _known(inquiry: Inquiry, path: str, line: int) -> list[str]:
     frames = inquiry.frames(path, line)
     # A lambda's line is first of all that of the statement which holds it.
-    for frame in sorted(reversed(frames), key=lambda one: one.scope.name == "<lambda>"):
+    for frame in sorted(frames, key=lambda one: (one.scope.name == "<lambda>", -one.scope.number)):
         frame.interpreter.renew_limits()
         try:
             if found := facts(frame, line):
@@ -80,6 +80,10 @@ def _origin(cause: Cause) -> str:
     return f"depends on {cause.origin}{_assuming(cause.assumptions)}"
 
 
+def _reach(route: Route) -> Guard:
+    return FALSE if route.branches is None else all_of(one.guard for one in route.branches)
+
+
 def _who(guard: Guard) -> str:
     guard = guard.granting("assumed")
     if guard is FALSE:
@@ -96,42 +100,50 @@ class _Words:
         self._words = set(re.findall(r"\w+", code.source(self._here).lines[line - 1]))
 
     def sections(self, found: Facts) -> Iterator[str]:
-        routes = [text for route in (found.own, *found.routes) for text in self._route(route)]
+        # A branch is listed for a caller only if it divides the ranks there in a way that has not been said.
+        routes = [self._route(found.own), *dict.fromkeys(map(self._branch, found.own.branches or ()))]
+        said = set(routes)
+        for route in found.routes:
+            dividing = dict.fromkeys(self._branch(one) for one in route.branches or () if one.guard.varies)
+            routes += (self._route(route), *(text for text in dividing if text not in said))
         if found.has_more_routes:
             routes.append("further chains of calls are not shown")
         elif not found.routes and self._frame.scope.kind in ("function", "generator"):
             routes.append(f"no call of {_named(self._frame.scope)} is in sight")
         yield from _section("Reached by", routes)
-        values = dict.fromkeys(text for point, one in found.varying.items() for text in self._value(point, one))
-        yield from _section("Differs between ranks", values or ["nothing, as far as is known"])
-        yield from _section("Calls", (text for call in found.calls for text in self._call(call)))
+        yield from _section("Differs between ranks", self._values(found.varying) or ["nothing, as far as is known"])
+        yield from _section("Calls", (text for call in found.calls for text in self._call(call, found.own)))
 
     def _where(self, site: Site) -> str:
         return self._code.where(site, self._here)
 
-    def _route(self, route: Route) -> Iterator[str]:
+    def _route(self, route: Route) -> str:
         calls = " -> ".join(f"{_named(one.scope)} {self._where(Site(one.scope, one.span))}" for one in route.calls)
-        who = "no rank" if route.branches is None else _who(all_of(one.guard for one in route.branches))
-        yield f"{who}, {f'when called from {calls}' if calls else f'within {_named(self._frame.scope)}'}"
-        # The function's own branches are listed once, unless a caller's arguments make them divide the ranks.
-        shown = (one for one in route.branches or () if one.guard.varies or not calls)
-        yield from dict.fromkeys(f"  {self._branch(one)}" for one in shown)
+        start = f"when called from {calls}" if calls else f"within {_named(self._frame.scope)}"
+        return f"{_who(_reach(route))}, {start}"
 
     def _branch(self, branch: Branch) -> str:
         cause, test = cause_of_guard(branch.guard), f"{self._code.quote(branch.test)} {self._where(branch.test)}"
         if branch.site != branch.test:
             test += f", which leads to {self._code.quote(branch.site)},"
-        return f"{test} {_origin(cause) if cause else 'is not known to differ between ranks'}"
+        return f"  {test} {_origin(cause) if cause else 'is not known to differ between ranks'}"
 
-    def _value(self, point: Point, variance: Variance) -> Iterator[str]:
-        site = Site(point.scope, point.span)
-        is_written_here = site.span != point.scope.span and site.span[0] == self._here.span[0]
-        name = self._variable(point, set())
+    def _values(self, varying: Mapping[Point, Variance]) -> list[str]:
+        """An expression is left out where it only hands on what is said of its parts."""
+        texts, said = [], dict[Id, set[Cause]]()
+        for point, variance in varying.items():
+            of_parts = {cause for part in operands(point.node) for cause in said.get(part, ())}
+            if name := self._name(point):
+                said[point.position] = of_parts.union(filter(None, variance))
+                facets = zip(_FACETS, variance, strict=True)
+                texts += (f"{name}: its {facet} {_origin(one)}" for facet, one in facets if one and one not in of_parts)
+        return list(dict.fromkeys(texts))
+
+    def _name(self, point: Point) -> str:
+        is_written_here = point.span != point.scope.span and point.span[0] == self._here.span[0]
         if is_written_here and point.node[0] not in ("each", "unpack", "enter"):
-            name = self._code.quote(site)
-        for facet, cause in zip(_FACETS, variance, strict=True):
-            if name and cause:
-                yield f"{name}: its {facet} {_origin(cause)}".replace("keys depends", "set of keys depends")
+            return self._code.quote(Site(point.scope, point.span))
+        return self._variable(point, set())
 
     def _variable(self, point: Point, seen: set[int]) -> str:
         """Local variables are gone from the IR, but what was assigned to one is labelled with it."""
@@ -144,11 +156,15 @@ class _Words:
         names = (self._variable(Point(point.scope, at), seen) for at in merged if at not in seen)
         return next(filter(None, names), "")
 
-    def _call(self, call: Resolution) -> Iterator[str]:
+    def _call(self, call: Resolution, route: Route) -> Iterator[str]:
         written = self._code.quote(Site(call.call.scope, call.call.span))
         callees = dict.fromkeys(filter(None, map(self._target, call.targets)))
-        yield f"{written} {'runs ' + ' or '.join(callees) if callees else 'is unresolved'}"
-        operations = list(dict.fromkeys(map(self._operation, call.events)))
+        unnamed = "calls a model" if any(event.wrapping for event in call.events) else "is unresolved"
+        yield f"{written} {'runs ' + ' or '.join(callees) if callees else unnamed}"
+        # A loop's events come again for its next pass.
+        firsts = {(event.chain, event.operation): event for event in reversed(call.events)}
+        events = (event for event in call.events if firsts[event.chain, event.operation] is event)
+        operations = list(dict.fromkeys(self._operation(event, route) for event in events))
         yield from operations[:_MOST_OPERATIONS]
         if operations[_MOST_OPERATIONS:]:
             yield "  and more"
@@ -165,14 +181,15 @@ class _Words:
             name = f"{_named(scope)} {self._where(Site(scope, scope.span))}"
         elif target.callee and not target.callee.startswith(". "):
             owner, _, member = target.callee.rpartition(" ")
-            name = f"`{member}` of a {owner}" if owner[:1].isalpha() else f"`{member}`"
+            name = f"`{member}` of the type `{owner}`" if owner[:1].isalpha() else f"`{member}`"
         else:
             return ""
-        return name + _assuming(target.guard.assumptions)
+        return name + _assuming(one for one in target.guard.assumptions if one.kind is not Assumed.OVERRIDE)
 
-    def _operation(self, event: Event) -> str:
+    def _operation(self, event: Event, route: Route) -> str:
         guard = all_of(one.guard for one in event.branches) & event.guard
         name = f"`{event.operation}`" if event.kind == "collective" else f"a model's {event.operation}"
         what = self._code.operation(event.chain, f"the flag `{event.operation}`" if event.kind == "flag" else name)
         when = " if the job is sharded" * event.is_sharded
-        return f"  communicates{when}: {what}, on {_who(guard)}{_assuming(guard.assumptions)}"
+        who = f", on {_who(guard)}" if _who(guard) not in ("every rank", _who(_reach(route))) else ""
+        return f"  communicates{when}: {what}{who}{_assuming(guard.assumptions)}"

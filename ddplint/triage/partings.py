@@ -5,7 +5,8 @@ The hang has proved that the ranks differ, so none needs static evidence of that
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from ddplint.analysis.domain.joins import cause_of_guard
@@ -19,7 +20,10 @@ from ddplint.engine.stack import run_deep
 from ddplint.finding import Location
 from ddplint.ir.nodes import Id
 from ddplint.limits import LimitReached
+from ddplint.program.effects import Sites
 from ddplint.program.lines import nodes_on
+from ddplint.program.program import Program
+from ddplint.program.scopes import Point
 from ddplint.report.text import shown_path
 from ddplint.triage import evidence
 from ddplint.triage.positions import Position
@@ -29,6 +33,7 @@ Reason = tuple[int, str]  # points, and why
 
 MOST_POSITIONS = 8
 MOST_CALLEES = 200  # that have returned, for one stack
+_BETWEEN_TWO = ("send", "recv", "isend", "irecv", "batch_isend_irecv", "send_object_list", "recv_object_list")
 
 
 class Parting(NamedTuple):
@@ -68,13 +73,14 @@ def partings(positions: Sequence[Position], inquiry: Inquiry, some_are_unseen: b
 
 def _partings(positions: Sequence[Position], inquiry: Inquiry, some_are_unseen: bool) -> list[Parting]:
     stacks = [_Stack(one, [call for frame in one.frames for call in _call(inquiry, frame)]) for one in positions]
-    suspects = []
+    suspects: list[_Suspect] = []
+    sending = cache(_sending)
     for stack in stacks:
         others: list[_Stack | None] = [one for one in stacks if one is not stack]
         others += [None] * some_are_unseen
         for call in reversed(stack.calls) if not stack.is_gone else ():
-            suspects += _on_the_way(stack, call, others)
-        suspects += _behind(stack)
+            suspects += (*_on_the_way(stack, call, others), *_preparations(stack, call))
+        suspects += _behind(stack, sending, some_are_unseen or any(one.position.state == "passed" for one in stacks))
     code, found = Code(inquiry.result.sources), dict[Location, Parting]()
     for suspect in sorted(suspects, key=lambda one: -one.reason[0]):
         location = code.locate(Site(suspect.frame.scope, suspect.control.span))
@@ -96,16 +102,18 @@ def _call(inquiry: Inquiry, logged: evidence.Frame) -> Iterator[Ref]:
 def _controls(frame: Frame, position: Id) -> list[Control]:
     """What decides whether a node runs, and how often: also the exits behind it in a loop, and ends of the process."""
     summary = frame.summary
-    loops = [one for one in summary.around(position) if one.kind == "loop"]
-    last = loops[0].end if loops else position
-    later = [one for one in summary.exits if position < one.test < last and one.kind in ("break", "return")]
+    last = _end_of_loops(frame, position)
     ends = [
         Control(at + 1, summary.end, "exit", at, False, frame.site(at).span)
         for at in sorted(frame.program.exiting.get(frame.scope, ()))
         if at < last and at != position
     ]
-    around = [one for one in later if one.kind == "return" or any(one.end == loop.end for loop in loops)]
-    return [*reversed(summary.controls(position)), *around, *ends]
+    return [*reversed(summary.controls(position)), *summary.ending_passes(position), *ends]
+
+
+def _end_of_loops(frame: Frame, position: Id) -> Id:
+    """Whatever lies before it may have run by the time that a node does."""
+    return max((one.end for one in frame.summary.around(position) if one.kind == "loop"), default=position)
 
 
 def _on_the_way(stack: _Stack, call: Ref, others: Sequence[_Stack | None]) -> Iterator[_Suspect]:
@@ -137,22 +145,53 @@ def _on_the_way(stack: _Stack, call: Ref, others: Sequence[_Stack | None]) -> It
             yield _Suspect(frame, one, (2, f"it can put the ranks in different passes of the loop around {place}"))
 
 
-def _behind(stack: _Stack) -> Iterator[_Suspect]:
+def _behind(stack: _Stack, sending: Callable[[Program], Sites], some_went_on: bool) -> Iterator[_Suspect]:
     """What decides the operations that a rank may have sent before, also in functions that have returned."""
-    pending: list[tuple[Frame, Id, tuple[Control, ...]]] = []
-    for call in reversed(stack.calls):
-        frame, summary = call.frame, call.frame.summary
-        end = max((one.end for one in summary.around(call.position) if one.kind == "loop"), default=call.position)
-        pending.append((frame, summary.end if stack.is_gone else end, summary.controls(call.position)))
+    pending = [
+        (frame, frame.summary.end if some_went_on else _end_of_loops(frame, at), frame.summary.controls(at))
+        for frame, at in ((call.frame, call.position) for call in reversed(stack.calls))
+    ]
     seen = {frame.scope for frame, *_ in pending}
     for frame, end, passed in pending:
-        for at in sorted(at for at in frame.program.communicating.get(frame.scope, ()) if at < end):
+        for at in sorted(at for at in sending(frame.program).get(frame.scope, ()) if at < end):
             why = f"it decides how often {_place(frame, at)} communicates, which can leave the ranks out of step"
             yield from (_Suspect(frame, one, (2, why)) for one in _controls(frame, at) if one not in passed)
             for callee in frame.program.graph.reached(frame.scope, at):
                 if callee not in seen and len(seen) < MOST_CALLEES:
                     seen.add(callee)
                     pending.append((frame.interpreter.root(callee), len(callee.nodes), ()))
+
+
+def _sending(program: Program) -> Sites:
+    """The nodes that may communicate, be it only between two ranks."""
+    direct = [
+        Point(scope, call)
+        for name in _BETWEEN_TWO
+        for scope in program.names.mentioning(name)
+        for at in scope.named(name)
+        for call in scope.calls_of(at)
+        if any(one.name == f"torch.distributed.{name}" for one in program.graph.callees(scope, call))
+    ]
+    found = program.effects.closure(direct)
+    return found | {scope: sites | found.get(scope, set()) for scope, sites in program.communicating.items()}
+
+
+def _preparations(stack: _Stack, call: Ref) -> Iterator[_Suspect]:
+    """Earlier branches that are known to divide the ranks, and may have left them in different states."""
+    frame = call.frame
+    why = f"what it runs before {_place(frame, call.position)}, in the stack of {stack.who}, may change what that sends"
+    for one in frame.summary.regions:
+        if one.kind == "if" and one.end <= call.position and _changes_state(frame, one):
+            suspect = _Suspect(frame, one, (-3, why))  # so that it ranks with the weakest
+            if any(points > 0 for points, _ in _divergence(suspect)):
+                yield suspect
+
+
+def _changes_state(frame: Frame, region: Control) -> bool:
+    statements = (frame.nodes[at] for at in frame.scope.body.statements if region.start <= at < region.end)
+    if any(node[0] == "call" and frame.nodes[node[1]][0] == "attribute" for node in statements):
+        return True
+    return any(node[0] in ("store", "set item") for node in frame.nodes[region.start : region.end])
 
 
 def _place(frame: Frame, position: Id) -> str:

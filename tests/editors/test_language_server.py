@@ -182,13 +182,23 @@ def test_a_new_file_with_an_odd_name_and_odd_line_breaks(editor):
     assert diagnostic.range.start == types.Position(7, 20)
 
 
-def test_hover_says_why_every_rank_must_make_a_call(editor):
+def test_hover_says_what_explain_says_of_the_line(editor, hanging):
     editor.open("train.py")
-    (diagnostic,) = editor.diagnostics("train.py")
+    assert editor.codes("train.py") == ["DDP101"]
     hover = editor.hover("train.py", 5, 20)
-    assert (hover.range, hover.contents.kind) == (diagnostic.range, types.MarkupKind.PlainText)
-    assert "must run on every rank" in hover.contents.value and "all_reduce" in hover.contents.value
-    assert editor.hover("train.py", 4, 14) is None
+    assert hover.contents.kind == types.MarkupKind.PlainText
+    assert "communicates: `all_reduce` (mean_loss, helpers.py:4)" in hover.contents.value
+    assert hover.contents.value.splitlines() == hanging.run("explain", "train.py:6").stdout.splitlines()[1:]
+    assert editor.hover("train.py", 2, 0) is None
+
+
+def test_hover_is_about_the_unsaved_text(editor):
+    editor.open("train.py")
+    assert editor.codes("train.py") == ["DDP101"]
+    assert "only rank 0" in editor.hover("train.py", 5, 20).contents.value
+    editor.change("train.py", editor.texts["train.py"].replace("dist.get_rank() == 0", "loss is not None"))
+    assert editor.codes("train.py") == []
+    assert "every rank, within `log`" in editor.hover("train.py", 5, 20).contents.value
 
 
 def test_the_ignore_action_hides_the_finding(editor):

@@ -96,6 +96,12 @@ class Summary:
         settled = self.controls(later)
         return [one for one in self.controls(position) if one not in settled]
 
+    def ending_passes(self, position: Id) -> list[Control]:
+        """The exits behind a node that keep it from running in further passes of a loop."""
+        ends = [one.end for one in self.around(position) if one.kind == "loop"]
+        later = (one for one in self.exits if ends and position < one.test < ends[0])
+        return [one for one in later if one.kind == "return" or (one.kind == "break" and one.end in ends)]
+
     def are_alternatives(self, one: Id, other: Id) -> bool:
         theirs = {(region.test, region.span): region for region in self.around(other) if region.kind == "if"}
         arms = ((region, theirs.get((region.test, region.span))) for region in self.around(one))
