@@ -1,6 +1,8 @@
 """Breaks real call sites of the corpus one at a time, and prints the share of those bugs that ddplint finds.
 
 Usage: python benchmarks/planted.py [--only REGEX] [--kind REGEX] [--each N] [--seed N]
+
+Only findings that are shown by default count. Each miss is listed, with its place and the planted text.
 """
 
 from __future__ import annotations
@@ -33,10 +35,11 @@ def missed(package: Package, plants: list[Plant]) -> Iterator[Plant]:
     for plant in plants:
         ast.parse(plant.text())  # a plant that broke the syntax would pass for a miss
         outcome = detector.check(plant)
-        if not outcome.findings:
+        if all(finding.confidence == "low" for finding in outcome.findings):
             place = f"{plant.path.relative_to(package.root.parent)}:{plant.lines[0]}"
             crashes = "".join(f"; crash in {crash.function}: {crash.error}" for crash in outcome.crashes)
-            print(f"{place}: missed {plant.kind} in {plant.function}: {plant.new[:120]}{crashes}", flush=True)
+            assumed = "".join(f"; low, assuming {' and '.join(one.assumptions)}" for one in outcome.findings[:1])
+            print(f"{place}: missed {plant.kind} in {plant.function}: {plant.new[:120]}{assumed}{crashes}", flush=True)
             yield plant
         gc.collect(0)
 
@@ -64,7 +67,7 @@ def main() -> None:
     options = parser.parse_args()
     gc.disable()  # it would walk the trees again and again
     kinds = [kind for kind in KINDS if re.search(options.kind, kind)]
-    sys.setrecursionlimit(12_000)  # as the engine does
+    sys.setrecursionlimit(12_000)  # choosing the sites recurses too
     measure(packages(options.only, options.cache), kinds, options.each, options.seed)
 
 

@@ -35,10 +35,11 @@ class Analysis:
             self.crashes.append((scope, error))
 
 
-def analyse(program: Program, shapes: modes.Shapes) -> Analysis:
+def analyse(program: Program, shapes: modes.Shapes, wanted: Callable[[Scope], bool] = lambda scope: True) -> Analysis:
     analysis = Analysis(Interpreter(program, evaluate))
     for scope, question in _questions(program, shapes):
-        analysis.ask(scope, question)
+        if wanted(scope):
+            analysis.ask(scope, question)
     analysis.candidates = collectives.with_halves(analysis.candidates)
     for forward, found in shapes.items():
         is_part = program.is_only_a_part(forward)
