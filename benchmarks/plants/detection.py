@@ -1,12 +1,12 @@
-"""Asks ddplint about a plant. To be quick it analyses only the functions of the plant's file, and their callers.
+"""Asks ddplint about a plant. To be quick it analyses the planted function, and only after a miss those near it.
 
 A whole run can differ: a farther caller may reveal the bug.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 
 from corpus import Package
 
@@ -16,14 +16,20 @@ from ddplint.catalog.rules import all_rules
 from ddplint.checks import rules
 from ddplint.checks._code import Code
 from ddplint.engine.job import Crash, Job, Outcome
-from ddplint.engine.linking import link
+from ddplint.engine.linking import Linked, link
 from ddplint.engine.stack import run_deep
 from ddplint.finding import Finding, Location, Severity
+from ddplint.program.program import Program
+from ddplint.program.scopes import Scope
 from ddplint.source.files import is_launch_file
 from ddplint.source.sources import Sources
 from ddplint.source.text import Source
 from plants.files import Plant
 from plants.kinds import FLAG, TIMEOUT, UNWRAP
+
+Place = tuple[str, str]  # a function's file and name, which an edit leaves as they are
+# What is dropped is reported where it is missed: at an exit, a forward or a parameter.
+_DROPPED = (FLAG, TIMEOUT, UNWRAP)
 
 
 class _Kept:
@@ -45,39 +51,53 @@ class Detector:
         launch_files = tuple(sorted(filter(is_launch_file, map(str, package.root.rglob("*.*")))))
         self._job = Job(str(package.root), files, frozenset(files), catalog, launch_files)
         self._sources, self._kept = Sources(), _Kept({})
-        link(self._job, self._sources, self._kept)
-        self._unbroken = cache(lambda path: set(map(_key, self._outcome(path, {}).findings)))
+        self._unbroken = link(self._job, self._sources, self._kept)
 
     def check(self, plant: Plant) -> Outcome:
         """Holds only the findings that are new, and at the plant, of any confidence."""
-        outcome = self._outcome(str(plant.path), {str(plant.path): plant.text()})
-        outcome.findings = [one for one in outcome.findings if _is_at(one, plant) and self._is_new(one, plant)]
+        unsaved = {str(plant.path): plant.text()}
+        kept = _Kept({path: data for path, data in self._kept.files.items() if path not in unsaved})
+        sources = _Edited(self._sources, unsaved)
+        broken = link(replace(self._job, unsaved=unsaved), sources, kept)
+        return run_deep(lambda: self._search(plant, broken, sources))
+
+    def _search(self, plant: Plant, broken: Linked, sources: Sources) -> Outcome:
+        outcome = Outcome()
+        for places in _nearest_first(broken.program, plant):
+            found = _outcome(broken, sources, places)
+            near = [finding for finding in found.findings if _is_at(finding, plant)]
+            is_doubtful = not all(_blames_guard(finding, plant) for finding in near)
+            before = set(map(_key, _outcome(self._unbroken, self._sources, places).findings if is_doubtful else ()))
+            outcome.findings += [one for one in near if _blames_guard(one, plant) or _key(one) not in before]
+            outcome.crashes += found.crashes
+            if any(finding.confidence != "low" for finding in outcome.findings):
+                break
         return outcome
 
-    def _is_new(self, finding: Finding, plant: Plant) -> bool:
-        conditions = (step.location for step in finding.steps if step.role == "condition")
-        if plant.new.startswith("if ") and any(_holds(plant, place) for place in conditions):
-            return True  # it blames the planted guard
-        return _key(finding) not in self._unbroken(str(plant.path))
 
-    def _outcome(self, path: str, unsaved: dict[str, str]) -> Outcome:
-        kept = _Kept({other: data for other, data in self._kept.files.items() if other not in unsaved})
-        sources = _Edited(self._sources, unsaved)
-        linked = link(replace(self._job, unsaved=unsaved), sources, kept)
-        program, code = linked.program, Code(sources)
+def _nearest_first(program: Program, plant: Plant) -> Iterator[set[Place]]:
+    module = program.names.modules[str(plant.path)]
+    scopes = [module.scope(number) for number in range(len(module.ir.scopes))]
+    planted = [one for one in scopes if one.name == plant.function and one.span[0] <= plant.lines[0]][-1:]
+    yield set(map(_place, planted))
+    yield {_place(call.scope) for scope in planted for call in program.flows.callers(scope)}
+    if plant.kind in _DROPPED:
+        yield set(map(_place, scopes)) - set(map(_place, planted))
 
-        def outcome() -> Outcome:
-            module = program.names.modules[path]
-            own = {module.scope(number) for number in range(len(module.ir.scopes))}
-            near = own | {
-                call.scope for scope in own & set(program.communicating) for call in program.flows.callers(scope)
-            }
-            analysis = analyse(program, linked.shapes, near.__contains__)
-            findings = [found for one in analysis.candidates for rule in rules() if (found := rule.check(one, code))]
-            crashes = [Crash(scope.module.path, scope.qualname, repr(error)) for scope, error in analysis.crashes]
-            return Outcome(findings, crashes=crashes)
 
-        return run_deep(outcome)
+def _place(scope: Scope) -> Place:
+    return scope.module.path, scope.qualname
+
+
+def _outcome(linked: Linked, sources: Sources, places: set[Place]) -> Outcome:
+    analysis, code = analyse(linked.program, linked.shapes, lambda scope: _place(scope) in places), Code(sources)
+    findings = [found for one in analysis.candidates for rule in rules() if (found := rule.check(one, code))]
+    return Outcome(findings, crashes=[Crash(*_place(scope), repr(error)) for scope, error in analysis.crashes])
+
+
+def _blames_guard(finding: Finding, plant: Plant) -> bool:
+    conditions = (step.location for step in finding.steps if step.role == "condition")
+    return plant.new.startswith("if ") and any(_holds(plant, place) for place in conditions)
 
 
 class _Edited(Sources):
@@ -95,8 +115,7 @@ def _is_at(finding: Finding, plant: Plant) -> bool:
     is_alarm = all_rules()[finding.code].severity is not Severity.NOTE and not finding.code.startswith("DDP0")
     if not is_alarm or finding.code.startswith("DDP3") != (plant.kind == TIMEOUT):
         return False
-    # What is dropped is reported where it is missed: at an exit, a forward or a parameter.
-    if plant.kind in (FLAG, TIMEOUT, UNWRAP):
+    if plant.kind in _DROPPED:
         return True
     return _holds(plant, finding.location) or any(_holds(plant, step.location) for step in finding.steps)
 
