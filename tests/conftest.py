@@ -53,12 +53,12 @@ def project(tmp_path: Path) -> Project:
 def fragile(project: Project) -> dict[str, str]:
     """An environment in which the analysis of any function named `fragile` raises an error."""
     sabotage = """
-        import ddplint.analysis.module as module
+        from ddplint.analysis.run import Analysis
 
-        def isolated(unit, function, *rest, real=module.isolated):
-            return 1 / 0 if function.qualname == "fragile" else real(unit, function, *rest)
+        def ask(self, scope, question, real=Analysis.ask):
+            return real(self, scope, (lambda root: 1 / 0) if scope.qualname == "fragile" else question)
 
-        module.isolated = isolated
+        Analysis.ask = ask
     """
     project.write({".sabotage/sitecustomize.py": sabotage})
     return {**project.env, "PYTHONPATH": str(project.root / ".sabotage")}

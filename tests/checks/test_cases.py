@@ -1,6 +1,6 @@
 """The programs in `cases/`, whose labels come from runs on gloo ranks.
 
-A `bad` program needs a finding of the rule in its `case.json` on one of the lines marked `# bug`.
+A `bad` program needs a finding of the rule in its `case.json`, if that names one, on a line marked `# bug`.
 A `good` or `safe` one must be silent, notes aside.
 """
 
@@ -23,6 +23,7 @@ def folders(*patterns):
 
 BAD = folders("*/*/bad")
 CORRECT = folders("*/*/good", "safe/*")
+KNOWN_MISSES = {}
 
 
 def files_of(folder):
@@ -34,15 +35,18 @@ def lint_case(folder):
 
 
 @pytest.mark.parametrize("folder", BAD)
-def test_a_bad_program_is_reported(folder):
-    rule = json.loads((folder.parent / "case.json").read_text())["rule"]
+def test_a_bad_program_is_reported(folder, request):
+    if reason := KNOWN_MISSES.get(request.node.callspec.id.removesuffix("/bad")):
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+    rule = json.loads((folder.parent / "case.json").read_text()).get("rule")
     marked = {
-        (name, number, rule)
+        (name, number)
         for name, text in files_of(folder).items()
         for number, line in enumerate(text.splitlines(), 1)
         if MARK.search(line)
     }
-    assert marked & {place for place, _ in lint_case(folder)}
+    alarms = [place for place, finding in lint_case(folder) if finding.code != NOTE or rule == NOTE]
+    assert marked & {(name, line) for name, line, code in alarms if rule in (code, None)}
 
 
 @pytest.mark.parametrize("folder", CORRECT)

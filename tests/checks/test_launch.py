@@ -5,18 +5,16 @@ import pytest
 from ddplint.catalog import Catalog
 from ddplint.catalog.entries import Strategy
 from ddplint.catalog.load import load_catalog
-from ddplint.project import Project
-from ddplint.project.launch import sharding_strategies
+from ddplint.program.launch import Project, sharding_strategies
 
 CATALOG = load_catalog()
 
 
 def strategies(folder, files, setting=None, catalog=CATALOG):
-    for name, text in files.items():
-        (folder / name).write_text(text)
+    texts = {str(folder / name): text for name, text in files.items()}
     code = [str(folder / name) for name in files if name.endswith(".py")]
     launch_files = [str(folder / name) for name in files if not name.endswith(".py")]
-    return sharding_strategies(Project(str(folder), code, catalog), launch_files, setting)
+    return sharding_strategies(Project(str(folder), code, texts, catalog), launch_files, setting)
 
 
 @pytest.mark.parametrize(

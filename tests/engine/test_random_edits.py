@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 from ddplint.catalog.load import load_catalog
-from ddplint.engine import analyse
+from ddplint.engine import linking
 from ddplint.engine.run import Options, run
 
 DIST = "import torch.distributed as dist\n"
@@ -78,7 +78,7 @@ def outcome(project, unsaved, **options):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_warm_equals_cold(project, monkeypatch, seed):
-    monkeypatch.setattr(analyse, "_CHARACTERS_A_WORKER", 1)
+    monkeypatch.setattr(linking, "_CHARACTERS_A_WORKER", 1)
     monkeypatch.setattr("ddplint.engine.run.load_catalog", cache(load_catalog))
     dice, unsaved, seen = random.Random(seed), {}, set()
     project.write({"pyproject.toml": "", **{name: dice.choice(texts) for name, texts in CHOICES.items()}})

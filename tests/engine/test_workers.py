@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 
-from ddplint.engine import analyse, unit
+from ddplint.engine import linking, lowering
 from ddplint.engine.run import Options, run
 from ddplint.engine.workers import WorkerDied, results_of
 
@@ -38,7 +38,7 @@ def in_a_thread(function):
 
 @pytest.fixture
 def eager(monkeypatch):
-    monkeypatch.setattr(analyse, "_CHARACTERS_A_WORKER", 1)
+    monkeypatch.setattr(linking, "_CHARACTERS_A_WORKER", 1)
 
 
 @pytest.mark.parametrize("call", [lambda function: function(), in_a_thread], ids=["forked", "spawned"])
@@ -58,14 +58,14 @@ def test_the_slowest_files_go_first():
 def test_a_dead_worker_is_a_crash_and_is_not_cached(project, split_hang, eager, monkeypatch):
     project.write(split_hang)
     with monkeypatch.context() as patch:
-        patch.setattr(unit, "Checker", lambda *_: partial(_die_on, "train.py"))
+        patch.setattr(linking, "Lowerer", lambda unsaved: partial(_die_on, "train.py"))
         [crash] = run([str(project.root)], Options(jobs=2)).crashes
     assert crash.path.endswith("train.py") and "status 7" in crash.error
     assert len(run([str(project.root)]).findings) == 1
 
 
 def _die_on(name, path):
-    return os._exit(7) if path.endswith(name) else unit.Checked(unit.FileResult(), [])
+    return os._exit(7) if path.endswith(name) else lowering.Lowerer({})(path)
 
 
 def test_spawned_workers_import_nothing_from_the_working_folder(project, split_hang, eager, monkeypatch):
@@ -93,7 +93,7 @@ def test_without_workers(project, split_hang, monkeypatch, refuses):
     monkeypatch.setattr(os, "fork", fork)
     monkeypatch.setattr("threading.active_count", lambda: 1)
     if refuses:
-        monkeypatch.setattr(analyse, "_CHARACTERS_A_WORKER", 1)
+        monkeypatch.setattr(linking, "_CHARACTERS_A_WORKER", 1)
     assert codes(project.root, jobs=4) == ["DDP101"]
     assert len(attempts) == refuses
 
@@ -103,22 +103,14 @@ def test_the_stack_holds_the_recursion_limit():
     assert isinstance(result, RecursionError)
 
 
-@pytest.mark.parametrize("kept", [10**6, 0], ids=["keeping some", "keeping none"])
-def test_forgetting_trees_changes_nothing(project, split_hang, monkeypatch, kept):
-    project.write(split_hang)
-    monkeypatch.setattr(unit, "_CHARACTERS_KEPT", kept)
-    monkeypatch.setattr(unit, "_MAX_OBJECTS", -1)
-    assert codes(project.root, jobs=1) == ["DDP101"]
-
-
 @forks
 def test_ctrl_c_is_quiet_and_ends_the_workers(project, split_hang):
     program = """if True:
         import os, time
         from ddplint import cli
-        from ddplint.engine import analyse, unit
-        analyse._CHARACTERS_A_WORKER = 1
-        unit.check_file = lambda *_: (os.write(1, b"busy\\n"), time.sleep(600))
+        from ddplint.engine import linking, lowering
+        linking._CHARACTERS_A_WORKER = 1
+        lowering.lower_module = lambda *_: (os.write(1, b"busy\\n"), time.sleep(600))
         cli.main()
     """
     project.write(split_hang)
