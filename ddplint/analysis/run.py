@@ -37,10 +37,11 @@ class Analysis:
             self.crashes.append((scope, error))
 
 
-def analyse(program: Program, shapes: modes.Shapes) -> Analysis:
+def analyse(program: Program, shapes: modes.Shapes, wanted: Callable[[Scope], bool] = lambda scope: True) -> Analysis:
     analysis = Analysis(Interpreter(program, evaluate))
     for scope, question in _questions(program, shapes):
-        analysis.ask(scope, question)
+        if wanted(scope):
+            analysis.ask(scope, question)
     analysis.candidates = collectives.with_halves(analysis.candidates)
     variables = Variables(analysis.interpreter)
     for scope, question in timeouts.questions(program, variables):
