@@ -10,11 +10,14 @@ MOST_CALLERS = 8  # of a function, that are asked for an argument or to decide a
 CALLER_LEVELS = 4  # above a latent issue, that may decide it
 MOST_EVENTS = 16  # that a callee adds to a trace; further ones are taken to be more of the same
 MOST_UNROLLED = 4  # passes of a loop, or items of a literal
+MOST_QUERY_STEPS = 500  # nodes that are evaluated for one value
+MOST_CALL_STEPS = 150  # nodes that are evaluated inside a call, for one kind of question about its result
+MOST_INPUT_STEPS = 200  # and in callers or other methods, for a parameter or field
 MOST_STATES = 32  # of the comparison of two ranks
 
 # Past these, it stops with a function, and DDP003 says so.
-MOST_STEPS = 200_000  # nodes that are evaluated for one function
-MOST_GUARDS = 300_000  # nodes of decision diagrams that are built for one function
+MOST_STEPS = 20_000  # nodes that are evaluated for one function
+MOST_GUARDS = 100_000  # nodes of decision diagrams that are built for one function
 DEEPEST_CALL = 48
 
 

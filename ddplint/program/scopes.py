@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ddplint.ir.nodes import NOTHING, Body, Id, ModuleIR, Node, ScopeKind, operands
-from ddplint.program.places import Write, writes_by_root
+from ddplint.program.places import EACH, Key, Write, writes_by_root
 from ddplint.source.text import Span
 
 
@@ -91,6 +91,12 @@ class Scope:
     @cached_property
     def writes(self) -> dict[Id, list[Write]]:
         return writes_by_root(self.nodes)
+
+    def writes_to(self, root: Id, first: Key = EACH) -> list[Write]:
+        """Those that may bear on a path, given its first key."""
+        found = self.writes.get(root, [])
+        is_attribute = type(first) is str and first[0] != "<"
+        return [one for one in found if not one.path or one.path[0] == first] if is_attribute else found
 
     @cached_property
     def results(self) -> list[tuple[Id, Id]]:

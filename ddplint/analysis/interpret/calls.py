@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard
 from ddplint.analysis.domain.joins import cause_of, common, either, is_agreed, is_opaque, join, leaves
 from ddplint.analysis.domain.values import (
@@ -26,6 +29,7 @@ from ddplint.analysis.interpret.surroundings import At
 from ddplint.analysis.models import containers, data, library, ranks, wrappers
 from ddplint.catalog.entries import RANK_RESULTS
 from ddplint.ir.nodes import Id
+from ddplint.limits import MOST_CALL_STEPS
 from ddplint.program.objects import INSTANCES
 from ddplint.program.places import EACH, Path
 
@@ -77,7 +81,7 @@ def _result(at: At, target: Target, path: Path) -> Value:
         return inner.value(0, path, inner.summary.end) if inner and is_set_up else target.receiver.get(*path)
     if not inner:
         return library.result(at.call(target), path)
-    value = inner.remembered(("returned", path), lambda: returned(inner, path))
+    value = inner.remembered(("returned", path), lambda: bounded(inner, path, lambda: returned(inner, path)))
     for branch in inner.entry:
         value = join(branch.guard, value, data.project(NONE, path))
     stand_in = at.program.catalog.function_stand_ins.get(target.name) or (
@@ -86,6 +90,16 @@ def _result(at: At, target: Target, path: Path) -> Value:
     if stand_in in RANK_RESULTS and not path and is_opaque(value) and _is_about_processes(inner):
         return ranks.guessed(at, str(stand_in), target.name, target.name, path)
     return value
+
+
+def bounded(inner: Frame, path: Path, work: Callable[[], Value]) -> Value:
+    """Something that a call gives back. Once one answer has taken too long, others of its kind are not sought."""
+    unknown = data.project(Unknown(inner.identity), path)
+    key = ("widened", path[-1] if path and path[-1] in (COUNT, KIND, MODE, *ASPECTS) else "")
+    found = unknown if key in inner.memo else inner.budget.within(MOST_CALL_STEPS, work, unknown)
+    if found is unknown:
+        inner.memo[key] = True
+    return found
 
 
 def _is_about_processes(getter: Frame) -> bool:
@@ -156,7 +170,7 @@ def iterated(instance: Ref, path: Path) -> Value | None:
             if name == "__next__" and path == (COUNT,):
                 found = _counted(inner)
             else:
-                found = returned(inner, path if name == "__iter__" else path[1:])
+                found = bounded(inner, path, partial(returned, inner, path if name == "__iter__" else path[1:]))
             if path != (COUNT,) or name == "__len__" or cause_of(found):
                 return found
     return None

@@ -31,6 +31,8 @@ def reach(frame: Frame, position: Id, later: Id | None = None) -> Guard:
     for control in controls:
         if (result := result & passes(frame, control, position)) is FALSE:
             break
+        if later is not None:
+            result = simplified(result)
     return result
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import inf
 from typing import Any
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
@@ -53,7 +54,7 @@ from ddplint.analysis.models.context import NO_ENTRY, Call
 from ddplint.catalog import entries
 from ddplint.ir import nodes as ir
 from ddplint.ir.nodes import NOTHING, Id
-from ddplint.limits import LONGEST_PATH, MOST_KEYS, MOST_OPTIONS, LimitReached
+from ddplint.limits import LONGEST_PATH, MOST_KEYS, MOST_OPTIONS, MOST_QUERY_STEPS
 from ddplint.program.library import ANY_VALUE
 from ddplint.program.objects import Object
 from ddplint.program.places import EACH, Path, is_item
@@ -69,22 +70,27 @@ def evaluate(frame: Frame, position: Id, path: Path, at: Id) -> Value:
     if node[0] == "const":
         return data.project(Const(node[1]), path) if path else Const(node[1])
     is_global = node[0] == "global"
-    history = memory.changes(frame, position, path) if is_global or at > position else ()
+    history = frame.summary.changes.get((position, path)) if is_global or at > position else ()
+    if history is None:
+        history = memory.changes(frame, position, path)
     key = (position, path, at) if history or is_global else (position, path)
     known = frame.memo.get(key)
-    if known is None:
-        interpreter = frame.interpreter
-        interpreter.steps_left -= 1
-        if interpreter.steps_left < 0:
-            raise LimitReached("it takes too many steps")
+    if known is not None:
+        return known  # type: ignore[return-value]
+    interpreter = frame.interpreter
+    if interpreter.query.left is inf:
+        unknown = _unknown(frame, position, node, path)
+        known = interpreter.query.within(MOST_QUERY_STEPS, lambda: evaluate(frame, position, path, at), unknown)
+    else:
+        interpreter.step(frame.budget)
         if len(path) > 1 and (short := _shortened(path)) is not path:
             known = _unknown(frame, position, node, path) if short is None else evaluate(frame, position, short, at)
         elif history:
             known = memory.current(frame, position, path, at, history, lambda: _made(frame, position, path, at))
         else:
             known = _made(frame, position, path, at)
-        frame.memo[key] = known
-    return known  # type: ignore[return-value]
+    frame.memo[key] = known
+    return known
 
 
 def _shortened(path: Path) -> Path | None:

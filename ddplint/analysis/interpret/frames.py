@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from functools import cache
+from math import inf
 from typing import TypeVar
 
 from ddplint.analysis.domain.events import Branch
@@ -12,13 +13,39 @@ from ddplint.analysis.domain.summary import Summary
 from ddplint.analysis.domain.values import Arguments, Operand, Site, Value
 from ddplint.analysis.models.operators import truth
 from ddplint.ir.nodes import Id
-from ddplint.limits import MOST_STEPS
+from ddplint.limits import MOST_STEPS, LimitReached
 from ddplint.program.places import Key, Path
 from ddplint.program.program import Program
 from ddplint.program.scopes import Point, Scope
 
 T = TypeVar("T")
 Evaluate = Callable[["Frame", Id, Path, Id], Value]
+
+
+class Widen(Exception):
+    """A question has used up its steps, so its answer is an unknown value."""
+
+
+class Budget:
+    """The steps that are left to the question that is being answered. What it has settled on the way is kept."""
+
+    __slots__ = ("left",)
+
+    def __init__(self) -> None:
+        self.left = inf
+
+    def within(self, steps: float, work: Callable[[], Value], unknown: Value) -> Value:
+        if self.left is not inf:
+            return work()
+        self.left = steps
+        try:
+            return work()
+        except Widen as widen:
+            if widen.args[0] is not self:
+                raise
+            return unknown
+        finally:
+            self.left = inf
 
 
 class Interpreter:
@@ -30,6 +57,7 @@ class Interpreter:
         self.summary = cache(Summary)
         self.root = cache(self.fresh)
         self.steps_left = MOST_STEPS
+        self.query, self.inputs = Budget(), Budget()
         self.is_too_deep = False  # a call was not followed for its depth
         self.pending: set[Hashable] = set()  # questions that are being answered, and may lead to themselves
         self.answers: dict[Hashable, Value] = {}
@@ -38,6 +66,16 @@ class Interpreter:
         """A frame for any call: its parameters are whatever the callers may pass."""
         return Frame(self, scope, hash((scope.module.path, scope.number)))
 
+    def step(self, of_call: Budget) -> None:
+        self.steps_left -= 1
+        if self.steps_left < 0:
+            raise LimitReached("it takes too many steps")
+        for budget in (of_call, self.inputs, self.query):
+            if budget.left is not inf:
+                budget.left -= 1
+                if budget.left < 0:
+                    raise Widen(budget)
+
     def renew_limits(self) -> None:
         self.steps_left, self.is_too_deep = MOST_STEPS, False
         self.guards.renew_limit()
@@ -45,7 +83,19 @@ class Interpreter:
 
 class Frame:
     __slots__ = (
-        *("arguments", "caller", "carried", "closure", "depth", "entry", "guards", "identity", "interpreter", "memo"),
+        *(
+            "arguments",
+            "budget",
+            "caller",
+            "carried",
+            "closure",
+            "depth",
+            "entry",
+            "guards",
+            "identity",
+            "interpreter",
+            "memo",
+        ),
         *("nodes", "program", "scope", "summary"),
     )
 
@@ -62,6 +112,7 @@ class Frame:
         self.scope, self.nodes, self.summary = scope, scope.nodes, interpreter.summary(scope)
         self.identity, self.arguments, self.caller, self.closure = identity, arguments, caller, closure
         self.depth: int = caller.frame.depth + 1 if caller else 0
+        self.budget: Budget = caller.frame.budget if caller and self.depth > 1 else Budget()
         self.entry: tuple[Branch, ...] = ()  # the guards of its decorators
         self.memo: dict[Hashable, object] = {}
         self.carried: dict[Hashable, Value] = {}  # of loops, which outlive the part of `memo` that led to them

@@ -44,7 +44,7 @@ from ddplint.analysis.interpret import control, dispatch
 from ddplint.analysis.interpret.frames import Frame, bound, surplus
 from ddplint.analysis.models import containers, data, guesses, ranks
 from ddplint.ir.nodes import NOTHING, Id
-from ddplint.limits import CALLER_LEVELS, MOST_CALLERS
+from ddplint.limits import CALLER_LEVELS, MOST_CALLERS, MOST_INPUT_STEPS
 from ddplint.program.fields import CONSTRUCTORS
 from ddplint.program.hierarchy import is_generated
 from ddplint.program.objects import INSTANCES
@@ -128,7 +128,7 @@ def _once(frame: Frame, key: Hashable, placeholder: Value, work: Callable[[], Va
             return placeholder
         interpreter.pending.add(key)
         try:
-            interpreter.answers[key] = work()
+            interpreter.answers[key] = interpreter.inputs.within(MOST_INPUT_STEPS, work, placeholder)
         finally:
             interpreter.pending.discard(key)
     return interpreter.answers[key]

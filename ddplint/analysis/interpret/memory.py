@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 from itertools import islice
 
 from ddplint.analysis.domain.joins import (
@@ -38,47 +39,34 @@ from ddplint.program.places import EACH, RECEIVER, Path, Slot, Write, is_item, m
 
 def changes(frame: Frame, position: Id, path: Path) -> list[Change]:
     """The writes that may bear on a part of a node. The answer holds for every frame of the function."""
-    known = frame.summary.changes.get((position, path))
-    if known is None:
-        known = frame.summary.changes[position, path] = sorted(
-            _changes(frame, position, path), key=lambda one: one.write.position
-        )
-    return known
+    found = frame.summary.changes[position, path] = list(_changes(frame, position, path))
+    found.sort(key=lambda one: one.write.position)
+    return found
 
 
 def _changes(frame: Frame, position: Id, path: Path) -> Iterator[Change]:
-    scope, mutation = frame.scope, frame.program.mutation
+    scope, unwrapping = frame.scope, frame.program.catalog.unwrapping
     root, prefix = place(frame.nodes, position)
-    is_mode = path[-1:] == (MODE,)
     born = position if frame.nodes[position][0] not in ("parameter", "global") else -1
-    for alias in _same_model(frame, root) if is_mode and not prefix else (root,):
-        for write in scope.writes.get(alias, ()):
-            keys = (
-                tuple(key for key in write.path if key not in frame.program.catalog.unwrapping)
-                if is_mode
-                else write.path
-            )
-            if write.position <= born or len(keys) < len(prefix) or not all(map(may_match, keys, prefix)):
-                continue
-            keys = keys[len(prefix) :]
-            asked = tuple(key for key in path if key not in frame.program.catalog.unwrapping) if is_mode else path
-            is_certain = all(
-                one == other or (one == EACH and write.kind != "store") for one, other in zip(keys, asked, strict=False)
-            )
-            if write.kind == "store" and len(keys) == len(asked) + (not asked or asked[-1] not in (COUNT, KEYS)):
-                if (
-                    is_item(keys[-1])
-                    and all(map(may_match, keys[:-1], asked))
-                    and (not asked or asked[-1] in (COUNT, KEYS))
-                ):
-                    yield Change(write, (), keys[-1:], True)
-                    continue
-            if len(keys) <= len(asked) and all(map(may_match, keys, asked)):
-                below = asked[len(keys) :]
-                if write.kind == "store" and keys:
-                    yield Change(write, below, (), is_certain and (EACH not in keys or keys == asked[: len(keys)]))
-                elif write.kind != "store" and mutation.may_change(scope, write, below):
-                    yield Change(write, below, (), is_certain)
+    if is_mode := path[-1:] == (MODE,):
+        path = tuple(key for key in path if key not in unwrapping)
+        writes = [write for one in ([root] if prefix else _same_model(frame, root)) for write in scope.writes_to(one)]
+    else:
+        writes = scope.writes_to(root, *(prefix or path)[:1])
+    is_whole = not path or path[-1] in (COUNT, KEYS)
+    for write in writes:
+        keys = tuple(key for key in write.path if key not in unwrapping) if is_mode else write.path
+        if write.position <= born or len(keys) < len(prefix) or not all(map(may_match, keys, prefix)):
+            continue
+        keys, is_store = keys[len(prefix) :], write.kind == "store"
+        if is_store and is_whole and len(keys) == max(len(path), 1) and is_item(keys[-1]):
+            if all(map(may_match, keys[:-1], path)):
+                yield Change(write, (), keys[-1:], True)
+        elif len(keys) <= len(path) and all(map(may_match, keys, path)):
+            below = path[len(keys) :]
+            if keys if is_store else frame.program.mutation.may_change(scope, write, below):
+                pairs = zip(keys, path, strict=False)
+                yield Change(write, below, (), all(a == b or (a == EACH and not is_store) for a, b in pairs))
 
 
 def _same_model(frame: Frame, root: Id) -> list[Id]:
@@ -216,7 +204,7 @@ def _changed(at: At, target: Target, write: Write, below: Path, before: Callable
     given = _operand(at, target, write, slot)
     for position in range(len(inner.scope.body.signature)):
         if given and _is_same(bound(inner, position), given):
-            return inner.value(position, rest, inner.summary.end)
+            return calls.bounded(inner, rest, partial(inner.value, position, rest, inner.summary.end))
     extra = surplus(inner)
     for kind, slots in (("*", enumerate(extra.positional)), ("**", extra.keywords.items())):
         for key, operand in slots:  # type: ignore[attr-defined]
@@ -265,24 +253,18 @@ def carried(frame: Frame, key: Hashable, first: Callable[[], Value], again: Call
     )
     if not is_plain or splits_ranks(start):
         placeholder = start
-    sizes = len(frame.memo), len(frame.carried)
+    size = len(frame.memo)
     frame.carried[key] = placeholder
     try:
         value = _widened(frame, identity, start, placeholder, again())
     finally:
         del frame.carried[key]
-    is_same = type(value) is Unknown and type(placeholder) is Unknown and value.variance == placeholder.variance
-    if ("recurs", key) in frame.memo and not is_same:
-        _truncate(frame.memo, sizes[0])
-        if cause_of(value) and not cause_of(placeholder):
-            _truncate(frame.carried, sizes[1])
+    if ("recurs", key) in frame.memo and not frame.depth and cause_of(value) and not cause_of(placeholder):
+        # Other tests of this function will ask for what was computed from the placeholder.
+        for stale in list(islice(reversed(frame.memo), len(frame.memo) - size)):
+            del frame.memo[stale]
     frame.carried[key] = value
     return value
-
-
-def _truncate(table: dict[Hashable, object] | dict[Hashable, Value], size: int) -> None:
-    for key in list(islice(reversed(table), max(len(table) - size, 0))):
-        del table[key]
 
 
 def _widened(frame: Frame, identity: int, start: Value, placeholder: Value, end: Value) -> Value:

@@ -107,7 +107,7 @@ class Call:
     @property
     def is_open(self) -> bool:
         """Whether there may be arguments out of sight."""
-        unseen = (leaf for mapping in self.arguments.mappings for leaf in leaves(mapping.get(("",))))
+        unseen = (leaf for mapping in self.arguments.mappings for leaf in leaves(mapping.get(("",), KIND)))
         return self.arguments.rest is not None or any(leaf != MISSING for leaf in unseen)
 
     def made(self, name: str) -> Made:
@@ -122,7 +122,9 @@ def argument(arguments: Arguments, parameters: tuple[str, ...], name: str) -> Op
         return arguments.positional[parameters.index(name)]
     for mapping in arguments.mappings:
         held = leaves(mapping.get((name,), KIND))
-        if MISSING not in held and (mapping.get(("",)) == MISSING or not all(type(one) is Unknown for one in held)):
+        if MISSING not in held and (
+            mapping.get(("",), KIND) == MISSING or not all(type(one) is Unknown for one in held)
+        ):
             return Part(mapping, ((name,),))
     return None
 
