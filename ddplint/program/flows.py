@@ -72,7 +72,8 @@ class Flows:
                 node = scope.nodes[user]
                 if node[0] == "call":
                     is_decorator = scope is function.parent and user in function.body.decorators
-                    found += [] if is_decorator else [Point(scope, user)]
+                    is_plain = node[1] == holder.position and holder.node[0] != "parameter"
+                    found += [] if is_decorator or is_plain else [Point(scope, user)]
                     following += self._parameters(holder, user, node)
             holders += [point for point in following if point not in holders]
         return found

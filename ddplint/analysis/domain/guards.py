@@ -105,6 +105,14 @@ class Guard:
             space.cofactors[self, level, outcome] = known
         return known
 
+    def witness(self) -> Guard:
+        """One conjunction of outcomes under which it holds."""
+        if self.level < 0:
+            return self
+        is_high = self.high is not FALSE
+        rest = (self.high if is_high else self.low).witness()
+        return self.space.node(self.level, *((FALSE, rest) if is_high else (rest, FALSE)))
+
     def granting(self, *kinds: AtomKind, outcome: bool = True) -> Guard:
         """What is left of it once all atoms of some kinds have an outcome."""
         result = self

@@ -93,13 +93,11 @@ def _result(at: At, target: Target, path: Path) -> Value:
 
 
 def bounded(inner: Frame, path: Path, work: Callable[[], Value]) -> Value:
-    """Something that a call gives back. Once one answer has taken too long, others of its kind are not sought."""
-    unknown = data.project(Unknown(inner.identity), path)
-    key = ("widened", path[-1] if path and path[-1] in (COUNT, KIND, MODE, *ASPECTS) else "")
-    found = unknown if key in inner.memo else inner.budget.within(MOST_CALL_STEPS, work, unknown)
-    if found is unknown:
-        inner.memo[key] = True
-    return found
+    """Something that a call gives back. Once an answer has taken too long, the function is not asked the like again."""
+    kind = path[-1] if path and path[-1] in (COUNT, KIND, MODE, *ASPECTS) else ""
+    interpreter, key = inner.interpreter, (inner.scope, kind)
+    found = None if key in interpreter.costly else interpreter.attempt(key, inner.budget, MOST_CALL_STEPS, work)
+    return data.project(Unknown(inner.identity), path) if found is None else found
 
 
 def _is_about_processes(getter: Frame) -> bool:

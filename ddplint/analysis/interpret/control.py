@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ddplint.limits import MOST_GUARD_STEPS
+from ddplint.analysis.domain.values import MISSING
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Branch
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of, any_of
@@ -79,6 +81,10 @@ def _truth(frame: Frame, position: Id, at: Id) -> Guard:
         return simplified(first & second if is_and else first | second)
     if node[0] == "operation" and node[1] == "Not":
         return ~test(frame, node[2][0], position)
+    if frame.depth and not frame.program.absence.may_test_rank(frame.scope, position):
+        whole = frame.interpreter.query.within(MOST_GUARD_STEPS, lambda: frame.value(position, (), at), None)
+        if whole is None:
+            return frame.guards.atom((frame.identity, position))
     return simplified(frame.truth(position, at))
 
 

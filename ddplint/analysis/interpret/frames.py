@@ -34,7 +34,7 @@ class Budget:
     def __init__(self) -> None:
         self.left = inf
 
-    def within(self, steps: float, work: Callable[[], Value], unknown: Value) -> Value:
+    def within(self, steps: float, work: Callable[[], T], unknown: T) -> T:
         if self.left is not inf:
             return work()
         self.left = steps
@@ -60,11 +60,22 @@ class Interpreter:
         self.query, self.inputs = Budget(), Budget()
         self.is_too_deep = False  # a call was not followed for its depth
         self.pending: set[Hashable] = set()  # questions that are being answered, and may lead to themselves
+        self.shared: dict[Hashable, Frame] = {}
+        self.costly: set[Hashable] = set()
         self.answers: dict[Hashable, Value] = {}
 
     def fresh(self, scope: Scope) -> Frame:
         """A frame for any call: its parameters are whatever the callers may pass."""
         return Frame(self, scope, hash((scope.module.path, scope.number)))
+
+    def attempt(self, key: Hashable, budget: Budget, steps: int, work: Callable[[], Value]) -> Value | None:
+        """An answer, unless it takes too many steps. A question that has used up most of them is `costly`."""
+        start, found = self.steps_left, None
+        try:
+            return (found := budget.within(steps, work, None))
+        finally:
+            if found is None and start - self.steps_left > steps // 2:
+                self.costly.add(key)
 
     def step(self, of_call: Budget) -> None:
         self.steps_left -= 1
@@ -96,7 +107,7 @@ class Frame:
             "interpreter",
             "memo",
         ),
-        *("nodes", "program", "scope", "summary"),
+        *("muted", "nodes", "program", "scope", "summary"),
     )
 
     def __init__(
@@ -114,6 +125,7 @@ class Frame:
         self.depth: int = caller.frame.depth + 1 if caller else 0
         self.budget: Budget = caller.frame.budget if caller and self.depth > 1 else Budget()
         self.entry: tuple[Branch, ...] = ()  # the guards of its decorators
+        self.muted: tuple[str, ...] = ()  # by the callers that share it
         self.memo: dict[Hashable, object] = {}
         self.carried: dict[Hashable, Value] = {}  # of loops, which outlive the part of `memo` that led to them
 

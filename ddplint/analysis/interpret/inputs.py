@@ -124,11 +124,11 @@ def _variadic(frame: Frame, position: Id, kind: str, path: Path) -> Value:
 def _once(frame: Frame, key: Hashable, placeholder: Value, work: Callable[[], Value]) -> Value:
     interpreter = frame.interpreter
     if key not in interpreter.answers:
-        if key in interpreter.pending:
+        if key in interpreter.pending or key in interpreter.costly:
             return placeholder
         interpreter.pending.add(key)
         try:
-            interpreter.answers[key] = interpreter.inputs.within(MOST_INPUT_STEPS, work, placeholder)
+            interpreter.answers[key] = interpreter.attempt(key, interpreter.inputs, MOST_INPUT_STEPS, work) or placeholder
         finally:
             interpreter.pending.discard(key)
     return interpreter.answers[key]

@@ -49,7 +49,9 @@ class At(Ref):
         return [self.call(target) for target in targets(self.frame, self.position) if target.callee]
 
     def is_muted(self, what: str) -> bool:
-        return any(_mutes(one.frame, one.position, what) for one in self.frame.stack(self.position))
+        return any(
+            what in one.frame.muted or _mutes(one.frame, one.position, what) for one in self.frame.stack(self.position)
+        )
 
     def is_ruled_out(self, guard: Guard) -> bool:
         return guard is FALSE or (bool(self.frame.summary.exits) and guard & ~control.raising(self.frame) is FALSE)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
+from ddplint.analysis.interpret import sharing
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import COMMUNICATING, UNFOLLOWED, Branch, Event, Link
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of
@@ -219,7 +220,7 @@ class Tracer:
             cached = _cached(inner)
             return [
                 one._replace(chain=(link, *one.chain), guard=one.guard & cached)
-                for one in self.trace(inner, quota, is_parted)
+                for one in self._applied(at, inner, quota, is_parted)
             ]
         if target.cls:
             return []
@@ -229,6 +230,16 @@ class Tracer:
         if target.model:
             return wrappers.forward_events(call, target.model)
         return _library_events(call, at.frame, at.position)
+
+    def _applied(self, at: At, inner: Frame, quota: int, is_parted: bool) -> list[Event]:
+        frame = None if inner.scope in self._focus else sharing.shared(at, inner)
+        if not frame:
+            return self.trace(inner, quota, is_parted)
+        key = ("trace", self._creations, is_parted)
+        if key not in frame.memo:
+            frame.memo[key] = []  # a recursive call adds nothing
+            frame.memo[key] = Tracer(creations=self._creations).trace(frame, _FEW, is_parted)
+        return [sharing.moved(one, inner.depth - frame.depth) for one in frame.remembered(key, list[Event])]
 
     def _imported(self, frame: Frame, position: Id) -> list[Event]:
         found = []

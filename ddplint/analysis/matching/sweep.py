@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from ddplint.limits import MOST_SWEPT_ATOMS
 from ddplint.analysis.domain.events import Event
 from ddplint.analysis.domain.guards import FALSE, Atom, Guard
 from ddplint.limits import MOST_STATES
@@ -63,7 +64,10 @@ def first_mismatch(queue: Sequence[Guarded], pair: Pair, start: Guard) -> Mismat
                     if advanced is None:
                         return Mismatch(lead.side, queue[lead.blame], queue[position], where)
                     following[advanced] = following.get(advanced, FALSE) | where
-        states = dict(islice(following.items(), MOST_STATES))  # leaving out some worlds can only lose witnesses
+        states = {  # leaving out some worlds can only lose witnesses
+            lead: holds.witness() if len(holds.levels) > MOST_SWEPT_ATOMS else holds
+            for lead, holds in islice(following.items(), MOST_STATES)
+        }
     ahead = min(
         (lead for lead in states if lead.pending and states[lead] is not FALSE),
         key=lambda lead: lead.blame,

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Protocol
 
+from ddplint.limits import MOST_UNKNOWNS
 from ddplint.analysis.domain.guards import FALSE, TRUE, AtomKind, Guard, Guards, any_of
 from ddplint.analysis.domain.joins import boolean, choice, computed, each, options, splits_ranks, where, widened
 from ddplint.analysis.domain.topology import RANKS
@@ -92,9 +93,15 @@ def compare(at: Setting, name: str, left: Value, right: Value) -> Guard:
         return compare(at, "Lt", right, left)
     if name != "Lt" and NONE in (left, right):
         return is_none(at, right if left == NONE else left)
+    if (len(options(left)) > 1 or len(options(right)) > 1) and _unknowns(left) * _unknowns(right) > MOST_UNKNOWNS:
+        left, right = widened(left), widened(right)
     test = _less if name == "Lt" else _equal
     pairs = ((mine & theirs, one, other) for mine, one in options(left) for theirs, other in options(right))
     return any_of([guard & test(at, one, other) for guard, one, other in pairs if guard is not FALSE])
+
+
+def _unknowns(value: Value) -> int:
+    return max(sum(type(leaf) is Unknown for _, leaf in options(value)), 1)
 
 
 def _plain(leaf: Leaf) -> Leaf:
