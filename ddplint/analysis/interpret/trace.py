@@ -194,6 +194,7 @@ class Tracer:
             yield from held.pop(entered[1], ())
         elif node[0] == "more":
             yield from wrappers.pass_events(at, Ref(frame, node[1], position))
+        sent: list[Event] = []
         is_manager = any(frame.nodes[user][0] == "enter" for user in frame.scope.users.get(position, ()))
         for target in targets(frame, position) if node[0] not in ("yield", "store", "import") else ():
             events = [
@@ -211,7 +212,11 @@ class Tracer:
             if is_manager and pause is not None:
                 held.setdefault(position, []).extend(one for one in events[pause:] if one.kind != "yield")
                 events = events[:pause]
-            yield from (one for one in events if one.kind != "yield")
+            sent += [one for one in events if one.kind != "yield"]
+            if len(sent) > 2 * quota and not (self._focus and self._is_focused(frame, position)):
+                sent = [one._replace(loops=one.loops + 1) for one in sent[: 2 * quota]]  # and more of the same
+                break
+        yield from sent
 
     def _of_target(self, at: At, target: Target, quota: int, is_parted: bool) -> list[Event]:
         inner = target.frame
