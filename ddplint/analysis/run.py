@@ -47,6 +47,7 @@ def analyse(program: Program, shapes: modes.Shapes, wanted: Callable[[Scope], bo
     for scope, question in timeouts.questions(program, variables):
         analysis.ask(scope, question)
     analysis.candidates += variables.in_launch_files()
+    analysis.candidates += program.settings.unparsed
     for forward, found in shapes.items():
         is_part = program.is_only_a_part(forward)
         analysis.candidates.append(ModeDependentResult(forward, found, (Assumption(Assumed.PART),) * is_part))

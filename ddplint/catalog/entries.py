@@ -213,3 +213,4 @@ class Strategy:
     words: tuple[str, ...] = ()  # lower-case parts of the names of settings that test for it
     in_code: tuple[str, ...] = ()  # regular expressions
     in_launch_files: tuple[str, ...] = ()
+    in_settings: dict[str, str] = field(default_factory=dict)  # for a dotted key, one that a value below it holds

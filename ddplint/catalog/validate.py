@@ -109,7 +109,7 @@ def _check_entry(place: str, entry: Entry) -> None:
         if entry.name in RESULTS or entry.name == "tensor":
             raise CatalogError(f"{place}: `{entry.name}` already has a meaning; give the type another name")
     if isinstance(entry, Strategy):
-        for pattern in (*entry.in_code, *entry.in_launch_files):
+        for pattern in (*entry.in_code, *entry.in_launch_files, *entry.in_settings.values()):
             try:
                 re.compile(pattern)
             except re.error as error:

@@ -16,6 +16,7 @@ from ddplint.finding import Finding
 from ddplint.program.launch import Project, find_sharding
 from ddplint.program.program import Program
 from ddplint.program.scopes import Scope
+from ddplint.program.settings_files import SettingsFiles
 from ddplint.source.sources import Sources
 
 Progress = Callable[[int, int], None]
@@ -49,11 +50,10 @@ def link(job: Job, sources: Sources, cache: Cache | None, progress: Progress | N
     if cache and stale:
         cache.save_lowered(data)
     files = {path: load(path, data[path]) for path in job.files if path in data}
-    sharding = find_sharding(Project(job.root, job.files, texts, job.catalog), job.launch_files, job.strategy)
+    settings = SettingsFiles({path: texts[path] for path in job.launch_files})
+    sharding = find_sharding(Project(job.root, job.files, texts, job.catalog, settings), job.launch_files, job.strategy)
     modules = {path: one.ir for path, one in files.items() if one.ir}
-    program = Program(
-        job.root, modules, job.catalog, job.import_roots, sharding, {path: texts[path] for path in job.launch_files}
-    )
+    program = Program(job.root, modules, job.catalog, job.import_roots, sharding, settings)
     shapes = {
         program.names.modules[path].scope(number): found
         for path, one in files.items()

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from ddplint.catalog import Catalog
 from ddplint.catalog.entries import Strategy
+from ddplint.program.settings_files import SettingsFiles
 
 _MAIN = "__main__"
-_COMMENT = re.compile(r"(?:^|\s)#.*")
+_COMMENT = re.compile(r"""(\\.|"(?:\\.|[^"\\])*"|(?<!\w)'[^']*')|(?:^|\s)#.*""")
 _GROUP = re.compile(r"\([^()]*\)")
 _NOT_LITERAL = re.compile(r"\\[xuU\d]\w*|\\.|\[\^?\]?(?:\\.|[^\]])*\]|\w(?=[?*{])|\{[^}]*\}")
 
@@ -22,6 +23,7 @@ class Project(NamedTuple):
     files: Sequence[str]  # the code
     texts: Mapping[str, str]  # of the code and of the launch files
     catalog: Catalog
+    settings: SettingsFiles
 
 
 class Sharding(NamedTuple):
@@ -85,12 +87,18 @@ def sharding_strategies(project: Project, launch_files: Sequence[str], setting: 
 
 def without_comment(line: str) -> str:
     """A line of shell, YAML, TOML or Python with its comment cut off."""
-    return _COMMENT.sub("", line) if "#" in line else line
+    return _COMMENT.sub(r"\1", line) if "#" in line else line
 
 
 def _is_shown(strategy: Strategy, project: Project, code: Sequence[str], launch_files: Sequence[str]) -> bool:
-    return any(_occurs(pattern, project, launch_files) for pattern in strategy.in_launch_files) or any(
-        _occurs(pattern, project, code) for pattern in strategy.in_code
+    return (
+        any(_occurs(pattern, project, launch_files) for pattern in strategy.in_launch_files)
+        or any(_occurs(pattern, project, code) for pattern in strategy.in_code)
+        or any(
+            one.value is not None and re.search(pattern, str(one.value), re.IGNORECASE)
+            for key, pattern in strategy.in_settings.items()
+            for one in project.settings.values(key, launch_files, _required_text(pattern).lower())
+        )
     )
 
 
@@ -114,8 +122,8 @@ def _starts(pattern: str, text: str) -> Iterator[int]:
 
 def _is_live(text: str, offset: int) -> bool:
     """Whether the place is outside comments and docstrings."""
-    line = text[text.rfind("\n", 0, offset) + 1 : offset + 1]
-    return without_comment(line) == line and text.count('"""', 0, offset) % 2 == 0
+    start, end = text.rfind("\n", 0, offset) + 1, text.find("\n", offset) % (len(text) + 1)
+    return offset - start < len(without_comment(text[start:end])) and text.count('"""', 0, offset) % 2 == 0
 
 
 @cache

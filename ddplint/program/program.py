@@ -19,6 +19,7 @@ from ddplint.program.names import Names
 from ddplint.program.objects import INSTANCES
 from ddplint.program.pointsto import PointsTo
 from ddplint.program.scopes import Point, Scope
+from ddplint.program.settings_files import SettingsFiles
 
 
 class Program:
@@ -29,11 +30,11 @@ class Program:
         catalog: Catalog,
         import_roots: Iterable[str] = (),
         sharding: Sharding | None = None,
-        launch_files: Mapping[str, str] | None = None,
+        settings: SettingsFiles | None = None,
     ) -> None:
         self.catalog = catalog
         self.sharding = sharding or Sharding(frozenset())
-        self.launch_files = launch_files or {}  # the text of each
+        self.settings = settings or SettingsFiles({})
         self.memo: dict[object, object] = {}
         self.names = Names(root, files, import_roots, catalog)
         self.hierarchy = Hierarchy(self.names)

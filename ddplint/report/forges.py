@@ -42,8 +42,9 @@ def gitlab(result: Result) -> str:
 
 def checkout_path(path: str) -> str:
     """Forges want paths from the top of the checkout, wherever the job's working folder is."""
-    relative = shown_path(path, os.environ.get("GITHUB_WORKSPACE") or os.environ.get("CI_PROJECT_DIR"))
-    return shown_path(path) if os.path.isabs(relative) else relative
+    top = os.environ.get("GITHUB_WORKSPACE") or os.environ.get("CI_PROJECT_DIR")
+    bases = (top, os.path.realpath(top)) if top else ()  # the working folder comes with its links resolved
+    return next((one for base in bases if not os.path.isabs(one := shown_path(path, base))), shown_path(path))
 
 
 def in_file(location: Location, message: str) -> tuple[Location, str]:

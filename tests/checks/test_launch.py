@@ -6,6 +6,9 @@ from ddplint.catalog import Catalog
 from ddplint.catalog.entries import Strategy
 from ddplint.catalog.load import load_catalog
 from ddplint.program.launch import Project, sharding_strategies
+from ddplint.program.settings_files import SettingsFiles
+
+from .harness import lint
 
 CATALOG = load_catalog()
 
@@ -14,7 +17,7 @@ def strategies(folder, files, setting=None, catalog=CATALOG):
     texts = {str(folder / name): text for name, text in files.items()}
     code = [str(folder / name) for name in files if name.endswith(".py")]
     launch_files = [str(folder / name) for name in files if not name.endswith(".py")]
-    return sharding_strategies(Project(str(folder), code, texts, catalog), launch_files, setting)
+    return sharding_strategies(Project(str(folder), code, texts, catalog, SettingsFiles(texts)), launch_files, setting)
 
 
 @pytest.mark.parametrize(
@@ -29,6 +32,18 @@ def strategies(folder, files, setting=None, catalog=CATALOG):
         ("run.sh", "# accelerate launch --use_fsdp train.py\ntorchrun train.py  # or --deepspeed", set()),
         ("accelerate.yaml", "distributed_type: MULTI_GPU\n#distributed_type: FSDP", set()),
         ("train.py", '"""Use fully_shard for large models."""\nmodel = wrap(model)  # not fully_shard', set()),
+        ("accelerate.json", '{"distributed_type": "FSDP"}', {"fsdp"}),
+        ("accelerate.yaml", "distributed_type: fsdp", {"fsdp"}),
+        ("accelerate.yaml", "deepspeed_config: {'zero_stage': '3'}", {"zero3", "deepspeed"}),
+        ("ds.json", '{"_comment": "run #3", "zero_optimization": {"a": {}, "stage": "3"}}', {"zero3", "deepspeed"}),
+        ("ds.yaml", "base: &z {stage: 3}\nzero_optimization:\n  <<: *z", {"zero3", "deepspeed"}),
+        ("ds.toml", "[zero_optimization]\nstage = 3", {"zero3", "deepspeed"}),
+        ("sft.yaml", "seed: !ref <x>\n---\nfsdp:\n  - full_shard\n  - auto_wrap", {"fsdp"}),
+        ("fit.yaml", "trainer:\n  strategy:\n    class_path: lightning.pytorch.strategies.FSDPStrategy", {"fsdp"}),
+        ("run.sh", 'echo "run #3"; accelerate launch --use_fsdp train.py', {"fsdp"}),
+        ("run.sh", "echo don't  # it's --use_fsdp", set()),
+        ("curriculum.json", '{"stage": 3}', set()),
+        ("accelerate.yaml", "distributed_type: MULTI_GPU\nfsdp_config: {}\nloop: &a [*a, {b: *a}]", set()),
         ("train.py", "carefully_sharded = True", set()),
     ],
 )
@@ -48,3 +63,26 @@ def test_the_setting_decides_alone(tmp_path, setting, expected):
 def test_the_quick_text_test_never_hides_a_match(tmp_path, pattern):
     catalog = Catalog([Strategy("sliced", in_code=(pattern,))])
     assert strategies(tmp_path, {"train.py": "slice(model)"}, catalog=catalog) == {"sliced"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "line"),
+    [
+        ("a.json", '{\n"distributed_type": "FSDP",\n}', (2, 3)),
+        ("a.yaml", "distributed_type: fsdp\n\tnum_processes: [", (2,)),
+        ("a.yaml", "distributed_type: fsdp\nx: !!bool perhaps", (1,)),
+        ("a.yaml", "distributed_type: fsdp\0", (1,)),
+        ("a.toml", "distributed_type = fsdp", (1,)),
+        ("a.json", "[" * 50_000 + "distributed_type fsdp", (1,)),
+    ],
+    ids=range(6),
+)
+def test_a_file_that_matters_and_does_not_parse_is_named(name, text, line):
+    ((place, finding),) = lint({name: text, "chart.yaml": "{{- if .Values.other }}\n: ]", "main.py": ""})
+    assert (place[0], place[2]) == (name, "DDP003") and place[1] in line and "not read" in finding.message
+
+
+def test_only_files_that_hold_a_key_are_parsed():
+    files = SettingsFiles({"a.yaml": "save_strategy: steps", "b.yaml": "strategy: ddp", "c.yaml": "strategy: FSDP"})
+    assert [one.value for one in files.values("strategy", holding="fsdp")] == ["FSDP"]
+    assert files.entries.cache_info().currsize == 1

@@ -9,6 +9,9 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import yaml
+
+from ddplint.source.files import LAUNCH_SUFFIXES, PYTHON_SUFFIXES
 
 CHECKOUT = Path(__file__).parents[2]
 GIT = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
@@ -49,6 +52,12 @@ def test_a_wheel_built_from_a_git_url_installs_and_runs(project, repository, spl
     project.write(split_hang)
     assert project.findings() == ["train.py:7:9: DDP101"]
     assert project.run("explain", "DDP101").stdout.startswith("# DDP101")
+
+
+def test_the_hook_runs_for_every_kind_of_file_that_is_read():
+    [hook] = yaml.safe_load((CHECKOUT / ".pre-commit-hooks.yaml").read_text())
+    names = ["jobs/Dockerfile.gpu", *(f"run{suffix}" for suffix in (*PYTHON_SUFFIXES, *LAUNCH_SUFFIXES))]
+    assert all(re.search(hook["files"], name) for name in names) and not re.search(hook["files"], "README.md")
 
 
 def test_the_hook_checks_unchanged_callers_and_shows_notes(project, repository, split_hang, note, tmp_path_factory):

@@ -11,6 +11,7 @@ from ddplint.analysis.domain.variance import Cause
 from ddplint.analysis.matching.timeouts.candidates import TimeoutCandidate
 from ddplint.analysis.results.shapes import ModeShapes
 from ddplint.program.scopes import Scope
+from ddplint.program.settings_files import Unparsed
 
 Assumptions = tuple[Assumption, ...]
 
@@ -117,5 +118,5 @@ class Incomplete:
 
 Candidate = (
     Divergence | Staggered | MissingValue | ModeDependentResult | ModeMisuse | ModeSplit | UnusedParameters
-    | ShadowedTimeout | TimeoutCandidate | UnresolvedCall | Incomplete
+    | ShadowedTimeout | TimeoutCandidate | UnresolvedCall | Incomplete | Unparsed
 )  # fmt: skip

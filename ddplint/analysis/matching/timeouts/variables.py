@@ -36,7 +36,7 @@ class Variables:
 
     def in_launch_files(self) -> Iterator[Ineffective]:
         """`NAME=1` in a shell, `NAME: 1` in YAML or JSON, `ENV NAME 1`, and `name: NAME` above `value: 1`."""
-        for path, whole in self._program.launch_files.items():
+        for path, whole in self._program.settings.texts.items():
             for name in (name for name in self._listed if name in whole):
                 lines = [
                     without_comment(line) * (not re.match(r"\s*(echo|printf)\b", line)) for line in whole.split("\n")

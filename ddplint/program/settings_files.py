@@ -1,0 +1,103 @@
+"""The values in a project's YAML, JSON and TOML files. A file is parsed only once it holds the text that is sought."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from typing import Any, NamedTuple
+
+from ddplint.ir.nodes import Constant
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
+
+
+class Entry(NamedTuple):
+    path: str
+    keys: tuple[str, ...]  # from the top of the file; a list adds none, and a dotted key several
+    value: Constant  # None also where the file's own tag decides
+
+
+class Unparsed(NamedTuple):
+    path: str
+    line: int
+    reason: str
+
+
+class SettingsFiles:
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        self.texts = texts  # of every launch file, scripts included
+        self.unparsed: list[Unparsed] = []
+        self.entries = cache(self._entries)
+
+    def values(self, key: str, paths: Iterable[str] | None = None, holding: str = "") -> Iterator[Entry]:
+        """What stands at or below a key, which may be dotted. `holding` is lower-case text that a file must have."""
+        parts = key.split(".")
+        for path in self.texts if paths is None else paths:
+            text = self.texts[path]
+            if all(part in text and re.search(rf"\b{re.escape(part)}\b", text) for part in parts):
+                entries = self.entries(path) if holding in text.lower() else ()
+                yield from (one for one in entries if f".{key}." in f".{'.'.join(one.keys)}.")
+
+    def _entries(self, path: str) -> list[Entry]:
+        suffix, text = os.path.splitext(path)[1].lower(), self.texts[path]
+        if suffix not in _SUFFIXES:
+            return []
+        import yaml
+
+        try:
+            if suffix in (".json", ".toml"):
+                return list(_leaves(path, (json if suffix == ".json" else tomllib).loads(text)))
+            # Composing runs no tag's constructor, so a file with its project's own tags is read too.
+            return list(_leaves(path, list(yaml.compose_all(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))))
+        except yaml.MarkedYAMLError as error:
+            line, reason = error.problem_mark.line + 1 if error.problem_mark else 1, str(error.problem)
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
+            line, reason = getattr(error, "lineno", 1), str(error).partition("\n")[0]
+        self.unparsed.append(Unparsed(path, line, reason))
+        return []
+
+
+def _leaves(path: str, document: object) -> Iterator[Entry]:
+    import yaml
+
+    pending: list[tuple[tuple[str, ...], Any]] = [((), document)]
+    seen: set[tuple[int, tuple[str, ...]]] = set()  # aliases can make a small file endless
+    while pending:
+        keys, node = pending.pop()
+        if isinstance(node, yaml.CollectionNode):
+            if (id(node), keys[-1:]) in seen:
+                continue
+            seen.add((id(node), keys[-1:]))
+            is_mapping = isinstance(node, yaml.MappingNode)
+            node = (
+                {key.value: one for key, one in node.value if isinstance(key.value, str)} if is_mapping else node.value
+            )
+        if isinstance(node, dict):
+            pending += [(keys if key == "<<" else (*keys, *key.split(".")), one) for key, one in reversed(node.items())]
+        elif isinstance(node, list):
+            pending += [(keys, one) for one in reversed(node)]
+        elif isinstance(node, yaml.ScalarNode):
+            kind = node.tag.removeprefix("tag:yaml.org,2002:")
+            is_typed = kind in ("bool", "int", "float") and not node.style
+            plain = node.value if kind == "str" else None
+            yield Entry(path, keys, _typed(node) if is_typed else plain)
+        else:
+            yield Entry(path, keys, node if isinstance(node, int | float | str) else None)
+
+
+def _typed(node: Any) -> Constant:
+    import yaml
+
+    try:
+        return yaml.constructor.SafeConstructor().construct_object(node)  # type: ignore[no-any-return]
+    except LookupError:
+        raise ValueError(f"`{node.value}` does not fit its tag") from None
