@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import os
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -59,15 +58,20 @@ class Code:
         lines[-1] = lines[-1][:end]
         lines[0] = lines[0][start:]
         written = b"\n".join(lines).decode(errors="replace")
-        written = re.sub(r"^[\s)]*(and|or)\b", "", written)  # the tail of a longer test
-        with suppress(SyntaxError, ValueError, RecursionError):
-            return ast.unparse(ast.parse(f"({written}\n)", mode="eval"))
+        unclosed = written.count("(") - written.count(")")  # the head of a longer test may start or end in brackets
+        for more in (0, unclosed):
+            with suppress(SyntaxError, ValueError, RecursionError):
+                return ast.unparse(ast.parse(f"({'(' * -more}{written}\n{')' * more})", mode="eval"))
         head = written.partition("\n")[0].partition("#")[0].strip()
         return head.partition("(")[0] if head.startswith("def ") else head.partition(":")[0].partition(" as ")[0]
 
     def quote(self, site: Site) -> str:
         text = self.text(site)
         return f"`{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + '...'}`"
+
+    def condition(self, test: Site) -> str:
+        """Never cut short, since any part may be the one that divides the ranks."""
+        return f"`{self.text(test)}`"
 
     def where(self, site: Site, seen_from: Site) -> str:
         """A place as a reader at `seen_from` would want it named."""

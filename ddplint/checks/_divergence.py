@@ -36,12 +36,7 @@ class Witness:
     @property
     def condition(self) -> str:
         test = self.divergence.branch.test
-        return f"{self.code.quote(self._dividing(test))} {self.code.where(test, self.site)}"
-
-    def _dividing(self, test: Site) -> Site:
-        """A test that is too long to quote gives way to its part that divides the ranks."""
-        is_cut = self.code.quote(test).endswith("...`")
-        return self.divergence.culprit if is_cut and self.divergence.culprit else test
+        return f"{self.code.condition(test)} {self.code.where(test, self.site)}"
 
     @property
     def origin(self) -> str:

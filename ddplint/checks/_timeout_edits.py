@@ -11,6 +11,7 @@ from ddplint.analysis.matching.timeouts.settings import parameter
 from ddplint.checks import _timeouts as timeouts
 from ddplint.checks._code import Code
 from ddplint.finding import Fix
+from ddplint.program.places import RECEIVER, place
 
 _PURE = ("timedelta", "int", "float", "max", "min", "round", "getattr", "getenv", "get", "total_seconds")
 
@@ -33,10 +34,24 @@ def copying(code: Code, timed: Creation, untimed: Creation) -> Fix | None:
     if not given or not timed.unit or timed.unit != untimed.unit or given.scope.module is not untimed.call.scope.module:
         return None
     value = timeouts.written(code, given)
-    if value and all(_is_pure(one) for one in ast.walk(value)):
-        if _means_the_same(code, value, Expr(given.frame, given.user), untimed.call):
-            return _adding(code, untimed, f"{untimed.keyword}={ast.unparse(value)}")
-    return None
+    if not value or not all(map(_is_pure, ast.walk(value))) or _may_change(given, untimed.call):
+        return None
+    is_same = _means_the_same(code, value, Expr(given.frame, given.user), untimed.call)
+    return _adding(code, untimed, f"{untimed.keyword}={ast.unparse(value)}") if is_same else None
+
+
+def _may_change(value: Expr, target: Expr) -> bool:
+    """Whether a mapping from which a value is read is changed in place between there and the target."""
+    first, last = sorted((value.user, target.position)) if value.frame is target.frame else (value.user, _ALWAYS)
+    for part in value.slice() if not value.label else ():
+        holder = part.callee.node
+        if holder[0] == "item" or (holder[0] == "attribute" and holder[2] == "get"):
+            root, path = place(part.frame.nodes, holder[1])
+            own = (one for one in value.scope.writes.get(root, ()) if one.slot == RECEIVER)
+            writes = (one for one in own if one.path[: len(path)] == path)
+            if any(first < one.position < last and Expr(value.frame, one.position).name != "get" for one in writes):
+                return True
+    return False
 
 
 def _converted(drop: Drop, unit: str) -> str:

@@ -19,7 +19,7 @@ def check(candidate: Candidate, code: Code) -> Finding | None:
     finding = Finding(
         "DDP205",
         code.locate(test),
-        f"{code.quote(test)} {cause}, so the backward {code.where(candidate.backward, test)} gives it no "
+        f"{code.condition(test)} {cause}, so the backward {code.where(candidate.backward, test)} gives it no "
         f"gradient, and the wrapper made {code.where(candidate.wrapped_at, test)} waits for one",
         (
             Step("condition", code.locate(test), "this decides whether the layer runs"),

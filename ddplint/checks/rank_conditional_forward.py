@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from ddplint.analysis.domain.events import REPLICATED_FORWARD
 from ddplint.analysis.matching.candidates import Candidate
 from ddplint.checks._code import Code
 from ddplint.checks._divergence import Witness, witness
@@ -18,10 +19,12 @@ def check(candidate: Candidate, code: Code) -> Finding | None:
     wrapped = f" (wrapped {code.where(wrapping.site, seen.site)})" if wrapping and wrapping.site else ""
     what = "communicates" if event.has_gradients else "broadcasts any buffers that it has"
     advice, fix = "run it on every rank", None
-    # Without its wrapper, a model that trains would drift apart from its replicas.
-    if wrapping and wrapping.unwrap and not seen.divergence.trains:
-        advice += f", or call the model inside the wrapper: `{wrapping.unwrap.format('model')}`"
-        fix = _fix(seen, wrapping.unwrap) if wrapping.is_certain else None
+    if wrapping and _is_cured_by_unwrapping(seen):
+        # A backward that bypasses the wrapper lets the replicas drift apart, and a caller may run one.
+        how = "or, if nothing is learnt from it, turn gradients off and" if event.has_gradients else "or"
+        advice += f", {how} call the model inside the wrapper: `{wrapping.unwrap.format('model')}`"
+        is_wrapped = seen.divergence.is_always_wrapped and seen.sent is seen.divergence.operations[0]
+        fix = _fix(seen, wrapping.unwrap) if is_wrapped and wrapping.is_certain and not event.has_gradients else None
     return seen.finding(
         "DDP201",
         f"only {seen.reach('run', 'runs')} {seen.operation} because of {seen.condition}; "
@@ -29,6 +32,13 @@ def check(candidate: Candidate, code: Code) -> Finding | None:
         advice,
         fix,
     )
+
+
+def _is_cured_by_unwrapping(seen: Witness) -> bool:
+    """Not if the call may gather shards, or if the model communicates by itself."""
+    sent = (one.event for one in seen.divergence.operations if one.chain[0].site == seen.sent.chain[0].site)
+    is_whole = all(one.operation == REPLICATED_FORWARD and one.wrapping and one.wrapping.unwrap for one in sent)
+    return is_whole and not seen.divergence.trains
 
 
 def _fix(seen: Witness, unwrap: str) -> Fix | None:

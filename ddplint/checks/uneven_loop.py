@@ -13,7 +13,7 @@ def check(candidate: Candidate, code: Code) -> Finding | None:
         return None
     return seen.finding(
         "DDP105",
-        f"ranks may go round this loop a different number of times, as {code.quote(seen.site)} depends on "
+        f"ranks may go round this loop a different number of times, as {code.condition(seen.site)} depends on "
         f"{seen.origin}, yet each pass runs {seen.operation} "
         f"{seen.there}",
         "agree on the number of passes first, move the collective after the loop, or join uneven inputs",

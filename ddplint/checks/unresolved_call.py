@@ -17,7 +17,7 @@ def check(candidate: Candidate, code: Code) -> Finding | None:
         "DDP004",
         code.locate(call),
         f"only {wording.who_does(candidate.ranks, 'call', 'calls')} `{code.text(call).partition('(')[0]}` because of "
-        f"{code.quote(test)} {code.where(test, call)}, and what that runs is unknown",
+        f"{code.condition(test)} {code.where(test, call)}, and what that runs is unknown",
         (
             Step("condition", code.locate(test), "the ranks part here"),
             Step("operation", code.locate(call), "if this communicates, the rest never join it"),

@@ -123,7 +123,7 @@ class _Words:
         return f"{_who(_reach(route))}, {start}"
 
     def _branch(self, branch: Branch) -> str:
-        cause, test = cause_of_guard(branch.guard), f"{self._code.quote(branch.test)} {self._where(branch.test)}"
+        cause, test = cause_of_guard(branch.guard), f"{self._code.condition(branch.test)} {self._where(branch.test)}"
         if branch.site != branch.test:
             test += f", which leads to {self._code.quote(branch.site)},"
         return f"  {test} {_origin(cause) if cause else 'is not known to differ between ranks'}"

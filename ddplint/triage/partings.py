@@ -208,7 +208,7 @@ def _tests(suspect: _Suspect) -> list[Control]:
 
 def _message(code: Code, suspect: _Suspect) -> str:
     scope, kind = suspect.frame.scope, suspect.control.kind
-    quoted, *tests = (code.quote(Site(scope, one.span)) for one in (suspect.control, *_tests(suspect)))
+    quoted, *tests = (code.condition(Site(scope, one.span)) for one in (suspect.control, *_tests(suspect)))
     if kind == "if":
         return f"the ranks may disagree on {quoted}"
     if kind == "loop":

@@ -1,4 +1,7 @@
-"""Each program misbehaves on gloo ranks, and once fixed has no finding and does what its author meant."""
+"""Each program misbehaves on gloo ranks, and once fixed has no finding and does what its author meant.
+
+The program that trains ends by asserting that its replicas' weights are equal.
+"""
 
 import subprocess
 import sys
@@ -30,6 +33,67 @@ PROGRAMS = {
         "crashes",
         "timeout=600s",
     ),
+    "position": (
+        "DDP304",
+        """
+        dist.init_process_group("gloo", datetime.timedelta(hours=2))
+        dist.barrier()
+        """,
+        "crashes",
+        "timeout=7200s",
+    ),
+    "imported again": (
+        "DDP304",
+        """
+        def start():
+            dist.init_process_group("gloo", timeout=600)
+            import datetime
+            print(datetime.date.today())
+
+        start()
+        """,
+        "crashes",
+        "timeout=600s",
+    ),
+    "converted": (
+        "DDP302",
+        """
+        def start(timeout_minutes: int):
+            dist.init_process_group("gloo")
+
+        start(120)
+        """,
+        "timeout=1800s",
+        "timeout=7200s",
+    ),
+    "sibling": (
+        "DDP302",
+        """
+        def start(address, timeout):
+            if address:
+                dist.init_process_group("gloo", init_method=address, timeout=timeout)
+            else:
+                dist.init_process_group("gloo")
+
+        start(None, datetime.timedelta(hours=2))
+        """,
+        "timeout=1800s",
+        "timeout=7200s",
+    ),
+    "forwarded": (
+        "DDP302",
+        """
+        def start(address, **options):
+            if address:
+                dist.init_process_group("gloo", init_method=address, **options)
+            else:
+                dist.init_process_group("gloo")
+
+        start(None, timeout=datetime.timedelta(hours=2))
+        """,
+        "timeout=1800s",
+        "timeout=7200s",
+    ),
     "dropped": (
         "DDP302",
         """
@@ -57,10 +121,18 @@ PROGRAMS = {
         """
         dist.init_process_group("gloo")
         model = torch.nn.parallel.DistributedDataParallel(torch.nn.BatchNorm1d(2))
-        if dist.get_rank() == 0:
-            with torch.no_grad():
-                print(model(torch.randn(4, 2)))
-        dist.barrier()
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        torch.manual_seed(dist.get_rank())
+        for step in range(3):
+            model(torch.randn(4, 2)).exp().sum().backward()
+            optimizer.step()
+            if dist.get_rank() == 0:
+                with torch.no_grad():
+                    print(model(torch.randn(4, 2)))
+            dist.barrier()
+        weights = [torch.empty(2) for _ in range(dist.get_world_size())]
+        dist.all_gather(weights, model.module.weight.detach())
+        assert torch.equal(*weights) and not torch.equal(weights[0], torch.ones(2))
         """,
         "hangs",
         "finishes",

@@ -37,8 +37,8 @@ class Divergence:
     ranks: tuple[int, ...]  # that reach the operations, if their numbers decide
     cause: Cause | None  # if something else does
     trains: bool = False  # a backward is among the operations
-    culprit: Site | None = None  # the part of the test that divides the ranks
     handed: Scope | None = None  # the function that was handed to the one with the branch
+    is_always_wrapped: bool = False  # the first operation is a forward, and its callee a wrapper on every path
 
 
 @dataclass(frozen=True)

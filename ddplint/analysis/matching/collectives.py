@@ -9,13 +9,13 @@ from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Branch, Event
 from ddplint.analysis.domain.joins import splits_ranks
 from ddplint.analysis.domain.topology import RANKS
-from ddplint.analysis.domain.values import Site
 from ddplint.analysis.interpret import control, trace
 from ddplint.analysis.interpret.frames import Frame
 from ddplint.analysis.interpret.surroundings import At
 from ddplint.analysis.matching import latent
 from ddplint.analysis.matching.candidates import Candidate, Divergence, Operation, Staggered
 from ddplint.analysis.matching.imbalances import Imbalance, owner
+from ddplint.analysis.matching.unwrapping import calls_a_wrapper
 from ddplint.ir.nodes import Id, operands
 
 
@@ -135,27 +135,9 @@ def _divergence(root: Frame, found: Imbalance) -> Divergence:
         ranks,
         pair.atom and pair.atom.cause,
         any(one.event.kind == "backward" for one in operations),
-        _culprit(root, branch),
         handed,
+        ahead.event.kind == "forward" and calls_a_wrapper(root, ahead.event.chain[-1].site),
     )
-
-
-def _culprit(root: Frame, branch: Branch) -> Site | None:
-    """Of a test with `and` and `or`, the first operand that varies."""
-    regions = root.summary.regions if branch.test.scope is root.scope else ()
-    position = next((one.test for one in regions if one.span == branch.test.span and one.kind == "if"), None)
-    operands = [
-        one for one in regions if one.kind == "if" and branch.test.span[:2] <= one.span[:2] < branch.test.span[2:]
-    ]
-    while position is not None and (node := root.nodes[position])[0] == "phi" and node[1] in node[2:]:
-        last = next(one for one in node[2:] if one != node[1])
-        if root.truth(node[1], position).varies:
-            position = node[1]
-            continue
-        # What follows the operands before it.
-        before = next((one.span for one in operands if one.test == node[1]), None)
-        return Site(root.scope, (*before[2:], *branch.test.span[2:])) if before and last else None
-    return next((Site(root.scope, one.span) for one in operands if one.test == position), None)
 
 
 def _staggered(root: Frame, found: Imbalance) -> Iterator[Staggered]:

@@ -166,9 +166,9 @@ def _item(mapping: Expr, key: str) -> Expr | Absent:
         writer = Expr(mapping.frame, write.position)
         if write.kind == "star" or not writer.precedes(Expr(mapping.frame, mapping.user)):
             continue
-        if writer.name == "pop" and [one.text for one in writer.arguments[:1]] == [key]:
-            if not mapping.frame.summary.relative(write.position, mapping.user):
-                return _surest(found)
+        is_popped = writer.name == "pop" and [one.text for one in writer.arguments[:1]] == [key]
+        if is_popped and not mapping.frame.summary.relative(write.position, mapping.user):
+            return _surest(found)
         if write.kind == "store" or writer.name in ("update", "setdefault"):
             found += [passed(writer, key), *(_item(one, key) for one in writer.arguments if writer.name == "update")]
         elif not write.path and writer.name not in ("get", "pop", "items", "keys", "print"):

@@ -29,9 +29,10 @@ def ignored(frame: Frame) -> Iterator[Ignored]:
                 yield Ignored("in-options", store, amount(value), one.entry, one.call)
     for one in made:
         switch = dict(one.call.items).get(one.entry.ignores_timeout_if or "-")
-        if one.value and not one.inner and switch and switch.node == ("const", True):
-            if all(other.timing == "missing" or other.chain[-1] == one for other in groups.worlds_in_project(frame)):
-                yield Ignored("switched-off", one.value, amount(one.value), one.entry, one.call)
+        if not (one.value and not one.inner and switch and switch.node == ("const", True)):
+            continue
+        if all(other.timing == "missing" or other.chain[-1] == one for other in groups.worlds_in_project(frame)):
+            yield Ignored("switched-off", one.value, amount(one.value), one.entry, one.call)
 
 
 def _assigned_late(store: Expr, owner: Expr, value: Expr, entry: entries.Call) -> Iterator[Ignored]:

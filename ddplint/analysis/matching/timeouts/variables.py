@@ -114,8 +114,9 @@ class Variables:
                 if (node := one.node)[0] == "import" and not node[1] and node[2].partition(".")[0] == variable.read_by
             )
             yield from [Ineffective("after-import", name, None, write, variable.read_by, one) for one in found][:1]
-        elif makers := [_finished_world(one) for one in ([write] if groups.creations(frame) else callers(frame))]:
-            if all(makers) and (maker := makers[0]):
+        else:
+            makers = [_finished_world(one) for one in ([write] if groups.creations(frame) else callers(frame))]
+            if makers and all(makers) and (maker := makers[0]):
                 yield Ineffective("after-creation", name, None, write, maker.name, maker)
 
 
