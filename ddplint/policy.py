@@ -28,6 +28,7 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
     Assumed.TIMEOUT: "medium",
     Assumed.UNIT: "medium",
     Assumed.SAME_JOB: "medium",
+    Assumed.SETTINGS: "medium",
     Assumed.FAILURE: "medium",
     Assumed.FIRST_CALL: "low",
     Assumed.WRAPPED: "low",
@@ -35,6 +36,8 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
     Assumed.PART: "low",
     Assumed.TEST: "low",
     Assumed.COMMUNICATES: "low",
+    Assumed.SLOW: "low",
+    Assumed.USED: "low",
 }
 SUREST_FIRST: tuple[Confidence, ...] = ("high", "medium", "low")
 

@@ -11,6 +11,7 @@ from ddplint.analysis.interpret.frames import Frame, Interpreter
 from ddplint.analysis.matching import collectives, creations, missing, modes
 from ddplint.analysis.matching.candidates import Candidate, Incomplete, ModeDependentResult
 from ddplint.analysis.matching.timeouts import questions as timeouts
+from ddplint.analysis.matching.timeouts.slow import slow_ranks
 from ddplint.analysis.matching.timeouts.variables import Variables
 from ddplint.limits import LimitReached
 from ddplint.program.program import Program
@@ -61,6 +62,7 @@ def _questions(program: Program, shapes: modes.Shapes) -> Iterator[tuple[Scope, 
         yield scope, missing.unresolved_calls
         yield scope, lambda root: modes.splits(root, shapes)
         yield scope, modes.unused_parameters
+        yield scope, slow_ranks
     for forward in sorted(forward for forward, found in shapes.items() if found.certain):
         for scope, position in program.flows.callers(forward):
             yield scope, lambda root, position=position: modes.misuses(root, position, shapes)  # type: ignore[misc]

@@ -204,6 +204,16 @@ class Axis:
 
 
 @dataclass(frozen=True, eq=False)
+class Activity:
+    """`[[activity]]`: what calls do besides communicating."""
+
+    does: Literal["uploads", "downloads", "preprocesses", "loads-settings"]
+    evidence: str = ""
+    names: tuple[str, ...] = ()  # dotted
+    methods: tuple[str, ...] = ()  # of any object that is not the project's own
+
+
+@dataclass(frozen=True, eq=False)
 class Strategy:
     """`[[strategy]]`: a way to shard, and the signs that a project uses it."""
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any, Generic, TypeVar
 
-from ddplint.catalog.entries import Axis, Call, Hook, StandIn, Strategy, Type, Value, Variable
+from ddplint.catalog.entries import Activity, Axis, Call, Hook, StandIn, Strategy, Type, Value, Variable
 
-Entry = Call | Value | Type | Hook | Variable | StandIn | Strategy | Axis
+Entry = Call | Value | Type | Hook | Variable | StandIn | Strategy | Axis | Activity
 T = TypeVar("T")
 
 
@@ -79,6 +79,8 @@ class Catalog:
         self.random_packages = {n.partition(".")[0] for call in calls if call.returns == "random" for n in call.names}
         self.variables = {name: variable for variable in self.all(Variable) for name in variable.names}
         self.strategies = {strategy.name: strategy for strategy in self.all(Strategy)}
+        self.activities = DottedNames((name, one.does) for one in self.all(Activity) for name in one.names)
+        self.method_activities = {name: one.does for one in self.all(Activity) for name in one.methods}
         self.type_stand_ins = {name: kind for kind in self.types.values() for name in kind.stand_ins}
         self.parameter_stand_ins = {name: entry.returns for entry in stand_ins for name in entry.parameters}
         self.attribute_stand_ins = {name: entry.returns for entry in stand_ins for name in entry.attributes}

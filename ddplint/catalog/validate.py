@@ -8,7 +8,7 @@ from dataclasses import MISSING, fields
 from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from ddplint.catalog.entries import RESULTS, Axis, Call, Hook, StandIn, Strategy, Type, Value, Variable
+from ddplint.catalog.entries import RESULTS, Activity, Axis, Call, Hook, StandIn, Strategy, Type, Value, Variable
 from ddplint.catalog.lookup import Entry
 
 FORMAT = 1
@@ -21,6 +21,7 @@ TABLES: dict[str, type[Entry]] = {
     "stand-in": StandIn,
     "strategy": Strategy,
     "axis": Axis,
+    "activity": Activity,
 }
 
 # What the words in each field refer to.

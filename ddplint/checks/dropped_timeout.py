@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import ast
+import os
+from dataclasses import replace
 
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.values import Site
 from ddplint.analysis.matching.candidates import Candidate
-from ddplint.analysis.matching.timeouts.candidates import Drop, Ignored
+from ddplint.analysis.matching.timeouts.candidates import Drop, Ignored, Unread
+from ddplint.analysis.matching.timeouts.groups import Creation
 from ddplint.checks import _timeouts as timeouts
 from ddplint.checks._code import Code
 from ddplint.checks._timeout_edits import passing_on
@@ -44,6 +48,8 @@ _IGNORED = {
 def check(candidate: Candidate, code: Code) -> Finding | None:
     if isinstance(candidate, Drop):
         return _dropped(candidate, code)
+    if isinstance(candidate, Unread):
+        return _unread(candidate, code)
     return _ignored(candidate, code) if isinstance(candidate, Ignored) else None
 
 
@@ -64,7 +70,7 @@ def _dropped(drop: Drop, code: Code) -> Finding:
         location,
         f"{effect}: {cause}",
         steps=(Step("condition", origin, "the timeout is here"), *way),
-        help=_help(drop),
+        help=_help(drop.group),
         fix=passing_on(code, drop, gap) if gap and is_near else None,
         symptom=Symptom(timeout_asked=drop.amount.seconds(), timeout_in_force=gap.seconds if gap else None),
     )
@@ -85,8 +91,25 @@ def _origin(drop: Drop, code: Code) -> Site:
     return Site(at.scope, next(map(span, binding), at.scope.span))
 
 
-def _help(drop: Drop) -> str:
-    last = drop.group.chain[-1] if drop.group else None
+def _unread(unread: Unread, code: Code) -> Finding:
+    (path, (*_, key), _), line, group = unread
+    source, gap = code.file(path), group.gap
+    location = source.locate((line, 0, line, len(source.lines[line - 1].encode(errors="replace"))))
+    finding = Finding(
+        "DDP302",
+        location,
+        f"{timeouts.maker(code, gap)} at {timeouts.place(timeouts.locate(code, gap.call), location)} "
+        f"{timeouts.outcome(gap)}: nothing reads the setting `{key}`",
+        steps=(Step("condition", location, "the timeout is here"), *timeouts.steps_to(code, group)),
+        help=_help(group),
+        symptom=Symptom(timeout_in_force=gap.seconds),
+    )
+    assumed = Assumption(Assumed.TIMEOUT, key), Assumption(Assumed.SETTINGS, os.path.basename(path))
+    return replace(code.placed(finding, timeouts.site_of(gap.call), assumed), scope="")
+
+
+def _help(group: Creation | None) -> str:
+    last = group.chain[-1] if group else None
     if last and last.entry.handlers:
         return f"give `{last.call.name}` the object that holds the timeout, in `{last.entry.handlers}=`"
     if last and last.entry.timeout:

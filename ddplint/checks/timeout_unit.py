@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.matching.candidates import Candidate
 from ddplint.analysis.matching.timeouts.candidates import Misfit
@@ -35,7 +37,9 @@ def check(candidate: Candidate, code: Code) -> Finding | None:
         symptom=Symptom(timeout_asked=candidate.amount.seconds(), timeout_in_force=in_force),
     )
     meant = Assumption(Assumed.UNIT, f"`{text}` counts {candidate.amount.unit or 'seconds'}")
-    return code.placed(finding, timeouts.in_function(site), [meant] * (candidate.fault == "unit"))
+    loaded = Assumption(Assumed.SETTINGS, os.path.basename(candidate.amount.file))
+    assumed = [meant] * (candidate.fault == "unit") + [loaded] * bool(candidate.amount.file)
+    return code.placed(finding, timeouts.in_function(site), assumed)
 
 
 def _explained(misfit: Misfit, value: str) -> tuple[str, str]:

@@ -17,7 +17,7 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
+SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 
 
 class Entry(NamedTuple):
@@ -37,19 +37,31 @@ class SettingsFiles:
         self.texts = texts  # of every launch file, scripts included
         self.unparsed: list[Unparsed] = []
         self.entries = cache(self._entries)
+        self.holding = cache(self._holding)
 
-    def values(self, key: str, paths: Iterable[str] | None = None, holding: str = "") -> Iterator[Entry]:
-        """What stands at or below a key, which may be dotted. `holding` is lower-case text that a file must have."""
+    def _holding(self, text: str) -> list[str]:
+        return [path for path, whole in self.texts.items() if text in whole]
+
+    def line(self, entry: Entry) -> int:
+        """Where its keys first stand in a row, since the parsers of JSON and TOML keep no places."""
+        text, at = self.texts[entry.path], 0
+        for key in entry.keys:
+            found = re.compile(rf"^[^#\n]*?\b({re.escape(key)})\b", re.MULTILINE).search(text, at)
+            at = found.start() if found else at
+        return text.count("\n", 0, at) + 1
+
+    def values(self, key: str, paths: Iterable[str] | None = None, having: str = "") -> Iterator[Entry]:
+        """What stands at or below a key, which may be dotted. `having` is lower-case text that a file must have."""
         parts = key.split(".")
-        for path in self.texts if paths is None else paths:
+        for path in self.holding(parts[-1]) if paths is None else paths:
             text = self.texts[path]
             if all(part in text and re.search(rf"\b{re.escape(part)}\b", text) for part in parts):
-                entries = self.entries(path) if holding in text.lower() else ()
+                entries = self.entries(path) if having in text.lower() else ()
                 yield from (one for one in entries if f".{key}." in f".{'.'.join(one.keys)}.")
 
     def _entries(self, path: str) -> list[Entry]:
         suffix, text = os.path.splitext(path)[1].lower(), self.texts[path]
-        if suffix not in _SUFFIXES:
+        if suffix not in SUFFIXES:
             return []
         import yaml
 

@@ -69,6 +69,9 @@ def _weighed(diagnosis: Diagnosis, positions: Sequence[Position], finding: Findi
 def _reasons(diagnosis: Diagnosis, positions: Sequence[Position], finding: Finding) -> Iterator[Reason]:
     if finding.code in NO_SYMPTOM:
         return
+    if finding.code == "DDP306":
+        yield from _late(diagnosis, positions, finding)
+        return
     if finding.code.startswith("DDP3"):
         yield from _timeout(diagnosis, finding)
         return
@@ -96,6 +99,18 @@ def _timeout(diagnosis: Diagnosis, finding: Finding) -> Iterator[Reason]:
         yield 1, f"{duration(logged)} is just what this mistake leaves in force"
     if finding.code == "DDP303" and not any(is_subgroup(group.name) for group in diagnosis.groups):
         yield -3, "against it: the log shows no wait in a subgroup"
+
+
+def _late(diagnosis: Diagnosis, positions: Sequence[Position], finding: Finding) -> Iterator[Reason]:
+    """A slow rank explains only a job in which the others waited for it, and none went astray."""
+    if diagnosis.verdict != "missing-ranks":
+        return
+    yield 1, "some ranks never arrived, and may only have been late"
+    yield from _stacks(positions, finding)
+    yield from _operation(diagnosis, finding)
+    yield from _ranks(diagnosis, finding)
+    if diagnosis.timeout and diagnosis.timeout not in DEFAULT_TIMEOUTS:
+        yield -3, f"against it: the job had {duration(diagnosis.timeout)}, which is no default"
 
 
 def _stacks(positions: Sequence[Position], finding: Finding) -> Iterator[Reason]:

@@ -48,13 +48,13 @@ def marks(files):
     }
 
 
-def lint(files):
+def lint(files, confidence=None):
     """Every finding of a whole run, as `((file, line, code), finding)`. The marks are removed first."""
-    return _lint(tuple((name, WANT.sub("", text)) for name, text in files.items()))
+    return _lint(tuple((name, WANT.sub("", text)) for name, text in files.items()), confidence)
 
 
 @cache
-def _lint(files):
+def _lint(files, confidence):
     with TemporaryDirectory() as scratch:
         root = Path(scratch).resolve()
         for name, text in (("pyproject.toml", ""), *files):
@@ -62,6 +62,6 @@ def _lint(files):
             (root / name).write_text(text)
             if name.endswith(".py"):
                 compile(text, name, "exec")
-        result = run([str(root)], Options(cache=False))
+        result = run([str(root)], Options(cache=False, min_confidence=confidence))
     assert not result.crashes
     return [((Path(f.location.path).relative_to(root).as_posix(), f.location.line, f.code), f) for f in result.findings]

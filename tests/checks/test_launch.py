@@ -84,5 +84,5 @@ def test_a_file_that_matters_and_does_not_parse_is_named(name, text, line):
 
 def test_only_files_that_hold_a_key_are_parsed():
     files = SettingsFiles({"a.yaml": "save_strategy: steps", "b.yaml": "strategy: ddp", "c.yaml": "strategy: FSDP"})
-    assert [one.value for one in files.values("strategy", holding="fsdp")] == ["FSDP"]
+    assert [one.value for one in files.values("strategy", having="fsdp")] == ["FSDP"]
     assert files.entries.cache_info().currsize == 1

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from .harness import lint, marks, programs
+from .harness import IMPORTS, lint, marks, programs
 
-CODES = ("DDP302", "DDP303", "DDP304", "DDP305")
+CODES = ("DDP302", "DDP303", "DDP304", "DDP305", "DDP306")
 
 
 def edit_of(fix):
@@ -16,7 +16,7 @@ def edit_of(fix):
 @pytest.mark.parametrize("files", list(programs("timeouts")))
 def test_program(files):
     wanted = marks(files)
-    found = [(place, finding) for place, finding in lint(files) if finding.code in CODES]
+    found = [(place, finding) for place, finding in lint(files, "low") if finding.code in CODES]
     assert sorted(place for place, _ in found) == sorted(wanted), [finding.message for _, finding in found]
     for place, finding in found:
         _, text, edit = wanted[place].groups()
@@ -33,3 +33,38 @@ def test_a_finding_tells_its_way_and_its_symptom():
     way = [(step.role, Path(step.location.path).name, step.location.line) for step in finding.steps]
     assert way == [("condition", "main.py", 2), ("call", "main.py", 3), ("operation", "start.py", 3)]
     assert (finding.scope, finding.symptom.timeout_asked, finding.symptom.timeout_in_force) == ("main", 7200, 1800)
+
+
+@pytest.mark.parametrize(
+    ("use", "confidence"),
+    [
+        ("pass", "low"),
+        ("print(dist.get_rank(group), dist.get_world_size(group=group))", "low"),
+        ("global NODE; NODE = group\ndef local_rank():\n    return dist.get_rank(NODE)", "low"),
+        ("global NODE; NODE = group\ndef wait():\n    dist.barrier(NODE)", "high"),
+        ("return group", "high"),
+        ("library.use(group)", "high"),
+    ],
+)
+def test_a_group_that_never_communicates_needs_no_timeout(use, confidence):
+    start = (
+        "def start():\n    dist.init_process_group(timeout=timedelta(hours=2))\n    group = dist.new_group([0, 1])\n"
+    )
+    assert [one.confidence for _, one in lint({"main.py": f"{IMPORTS}{start}    {use}\n"}, "low")] == [confidence]
+
+
+@pytest.mark.parametrize(
+    ("start", "advice"),
+    [
+        ("dist.init_process_group()", "`timeout=timedelta(hours=...)` to `init_process_group`"),
+        ("accelerate.Accelerator()", "`kwargs_handlers=[InitProcessGroupKwargs(timeout=timedelta(hours=...))]`"),
+        ("lightning.Fabric().launch()", "`strategy=DDPStrategy(timeout=timedelta(hours=...))` to `Fabric`"),
+        ("transformers.TrainingArguments()", "`ddp_timeout=<seconds>` to `TrainingArguments`"),
+        ("pass", "whatever makes the process group first"),
+    ],
+)
+def test_a_slow_rank_is_told_how_to_raise_the_timeout(start, advice):
+    work = "    if dist.get_rank() == 0:\n        model.push_to_hub()\n    dist.barrier()\n"
+    text = f"{IMPORTS}import accelerate, lightning, transformers\ndef main(model):\n    {start}\n{work}"
+    [finding] = (one for _, one in lint({"main.py": text}, "low") if one.code == "DDP306")
+    assert advice in finding.help and finding.confidence == "low"

@@ -30,6 +30,7 @@ TIMEOUTS = {
     "DDP303": ([3 * HOUR, GLOO_DEFAULT], [3 * HOUR, 3 * HOUR]),
     "DDP304": ([3600 * DAY], [HOUR]),
     "DDP305": ([GLOO_DEFAULT], [2 * HOUR]),
+    "DDP306": ([GLOO_DEFAULT], [3 * HOUR]),
 }
 
 

@@ -54,6 +54,12 @@ def test_best_fit(diagnosis_of, best):
     assert ranked(diagnosis_of(CASES[best], 4))[0] == best
 
 
+@pytest.mark.parametrize(("case", "is_offered"), [("shadowed", True), ("steps", False), ("unused", False)])
+def test_a_slow_rank_is_offered_when_ranks_may_be_late(diagnosis_of, case, is_offered):
+    slow = finding("DDP306", "upload", operation="barrier", ranks=(0,))
+    assert bool(find_candidates(diagnosis_of(CASES[case], 4), [], [slow])) == is_offered
+
+
 @pytest.mark.parametrize(("path", "line"), [("/src/nodes.py", 40), ("/src/sync.py", 7)], ids=["location", "step"])
 def test_a_stack_outweighs_the_rest(diagnosis_of, path, line):
     step = Step("operation", Location("/src/sync.py", 0, 7, 1, 7, 9), "")

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from ddplint.analysis.matching.timeouts import guesses
+from ddplint.analysis.matching.timeouts import guesses, loaded
 from ddplint.analysis.matching.timeouts.expressions import Expr, entry_of
 from ddplint.analysis.matching.timeouts.settings import Setting, sources
 from ddplint.catalog.entries import SECONDS_IN
+from ddplint.ir.nodes import Constant
 from ddplint.program.scopes import last_name
 
 Kind = Literal["number", "duration", "text", "unknown"]
@@ -25,6 +27,7 @@ class Amount(NamedTuple):
     value: float | None = None  # in seconds for a duration; of a setting, its default
     unit: str = ""  # what a number counts, if its name or help says so
     is_fixed: bool = False  # no setting or argument can change it
+    file: str = ""  # a settings file that gives it
 
     def seconds(self, unit: str = "") -> float | None:
         """How long it is where it is read in a unit. A number with no sign of one is taken as seconds."""
@@ -78,6 +81,9 @@ def _amount(value: Expr) -> Amount:
         return _merged([amount(one) for one in value.choices()])
     if node[0] == "operation" and node[1] in _ARITHMETIC:
         return _combined(node[1], *(amount(value.operand(one)) for one in node[2]))
+    if entries := loaded.values_of(value):
+        found = _merged([_of_entry(one.value) for one in entries])
+        return found._replace(unit=guesses.unit(entries[0].keys[-1]), file=entries[0].path)
     if node[0] == "item":
         return Amount("text" if name == "environ" else "unknown", unit=guesses.unit(value.operand(node[2]).text))
     if parts := duration_parts(value):
@@ -91,9 +97,16 @@ def _amount(value: Expr) -> Amount:
     if node[0] == "call" and name in ("get", "getenv") and given:
         is_text = any(one.name in ("getenv", "environ") for one in value.operand(node[1]).slice()[:2])
         return Amount("text" if is_text else "unknown", amount(given[-1]).value, guesses.unit(given[0].text))
-    found = (one for one in sources(value) if one.is_settable or not one.value or one.value.choices())
-    merged = _merged([of_setting(one) for one in found if not given])
+    settings = (one for one in sources(value) if one.is_settable or not one.value or one.value.choices())
+    merged = _merged([of_setting(one) for one in settings if not given])
     return merged._replace(unit=(node[0] != "call" and guesses.unit(name)) or merged.unit)
+
+
+def _of_entry(value: Constant) -> Amount:
+    """Other text may be for the loader to resolve, as an interpolation is."""
+    if isinstance(value, str):
+        return Amount("text" if re.fullmatch(r"\d+ ?[a-z]*", value) else "unknown")
+    return Amount("number", value) if value is not None and abs(value) < 1e18 else Amount()
 
 
 def _combined(operation: str, left: Amount, right: Amount) -> Amount:

@@ -5,10 +5,13 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from ddplint.analysis.domain.assumptions import Assumption
+from ddplint.analysis.domain.events import Link
+from ddplint.analysis.domain.values import Site
 from ddplint.analysis.matching.timeouts.amounts import Amount
 from ddplint.analysis.matching.timeouts.expressions import Expr
 from ddplint.analysis.matching.timeouts.groups import Creation
 from ddplint.catalog import entries
+from ddplint.program.settings_files import Entry
 from ddplint.source.text import Span
 
 Cause = Literal["sibling", "forwarding-sibling", "parameter", "swallowed", "carrier", "value", "setting", "key", "held"]
@@ -63,4 +66,22 @@ class Ineffective(NamedTuple):
     read_at: Expr | None = None
 
 
-TimeoutCandidate = Drop | Ignored | Miss | Misfit | Ineffective
+class Unread(NamedTuple):
+    """A timeout in a settings file that no code reads."""
+
+    entry: Entry
+    line: int
+    group: Creation
+
+
+class SlowRank(NamedTuple):
+    does: str
+    work: tuple[Link, ...]
+    ranks: tuple[int, ...]
+    wait: Link
+    test: Site
+    group: Creation | None
+    taker: entries.Call | None  # that would take a longer timeout
+
+
+TimeoutCandidate = Unread | SlowRank | Drop | Ignored | Miss | Misfit | Ineffective

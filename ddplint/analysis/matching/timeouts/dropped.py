@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.interpret.frames import Frame
-from ddplint.analysis.matching.timeouts import groups, guesses, settings, subgroups
+from ddplint.analysis.matching.timeouts import groups, guesses, loaded, settings, subgroups
 from ddplint.analysis.matching.timeouts.amounts import Amount, amount, duration_parts, of_setting
-from ddplint.analysis.matching.timeouts.candidates import Cause, Drop
+from ddplint.analysis.matching.timeouts.candidates import Cause, Drop, Unread
 from ddplint.analysis.matching.timeouts.expressions import (
     Expr,
     base_entry,
-    callers,
     entry_of,
-    helpers,
     nodes_of,
     passed,
     rest_of,
@@ -88,8 +87,7 @@ def _parameters(frame: Frame) -> Iterator[Drop]:
             setting = settings.parameter(one)
             size = of_setting(setting)
             if size.kind == "unknown":  # it is what callers pass, or else what the framework's own timeout is
-                given = (passed(call, one.name, names) for call in callers(frame) for _, names in helpers(call))
-                kinds = {amount(value).kind for value in given if isinstance(value, Expr)} - {"unknown"}
+                kinds = {amount(value).kind for value in settings.origins(one) if value} - {"unknown"}
                 kinds |= {"number"} if size.unit else set()
                 is_open = all(name.endswith("timedelta") for name in setting.annotation) and len(kinds) < 2
                 size = size._replace(kind=min(kinds, default="duration")) if is_open else size
@@ -169,6 +167,25 @@ def _settings(frame: Frame) -> Iterator[Drop]:
         is_used = not one.is_settable and one.value and reaches(one.value)
         if not is_used and not is_read(frame, one.name, but=one.at):
             yield from _guessed("setting", one.at, one.name, of_setting(one), _promised_to(one))
+
+
+def unread(frame: Frame) -> Iterator[Unread]:
+    """Asked once for a project. A plain `timeout` is the group's if it stands beside one of the group's options."""
+    files = frame.program.settings
+    group = untimed(groups.outermost(groups.worlds_in_project(frame))) if files.holding("timeout") else None
+    if not group:
+        return
+    for path in sorted(set(files.holding("timeout")).intersection(loaded.named_files(frame))):
+        entries = files.entries(path)
+        for one in (one for one in entries if one.keys and guesses.is_group_timeout(one.keys[-1])):
+            *above, key = one.keys
+            beside = {
+                other.keys[-1] for other in entries if other != one and other.keys and other.keys[:-1] == tuple(above)
+            }
+            is_meant = guesses.is_about_groups(" ".join([*above[-1:], key])) or beside & {*group.entry.parameters}
+            is_cited = any(re.search(rf"\$[{{(][^\n}}]*\b{key}\b", files.texts[at]) for at in files.holding(key))
+            if is_meant and type(one.value) in (int, float) and not is_cited and not is_read(frame, key):
+                yield Unread(one, files.line(one), group)
 
 
 def _promised_to(setting: settings.Setting) -> Creation | None:

@@ -137,6 +137,15 @@ def entry_of(call: Expr) -> entries.Call:
     return NO_ENTRY
 
 
+def activity_of(call: Expr) -> str:
+    program, callee = call.frame.program, call.callee
+    static = program.names.static(call.scope, callee.position) if callee != call else ()
+    if external := [one.name for one in static if one.kind == "external"]:
+        return program.catalog.activities.get(external[0]) or ""
+    listed = program.catalog.method_activities.get(call.name, "") if callee.node[0] == "attribute" else ""
+    return listed if listed and callee != call and not helpers(call) else ""
+
+
 def helpers(call: Expr) -> list[tuple[Frame, list[str]]]:
     """The project's functions that a call runs, each with the parameters that its positional arguments fill."""
     graph = call.frame.program.graph

@@ -26,3 +26,4 @@ def questions(
     for scope in sorted(scope for scope in scopes if not is_generated(scope)):
         yield from ((scope, one) for one in (dropped.drops, ignored.ignored, subgroups.misses, units.misfits))
     yield from ((scope, variables.in_code) for scope in variables.scopes())
+    yield from ((scope, dropped.unread) for scope in sorted(program.creating)[:1])

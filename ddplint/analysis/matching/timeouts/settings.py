@@ -6,7 +6,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ddplint.analysis.interpret.frames import Frame
-from ddplint.analysis.matching.timeouts.expressions import Expr, frames_spelling, helpers, nodes_of, once
+from ddplint.analysis.matching.timeouts.expressions import (
+    Expr,
+    callers,
+    frames_spelling,
+    helpers,
+    nodes_of,
+    once,
+    passed,
+)
 from ddplint.ir.nodes import FIELD, NOTHING, OWN, STORED
 from ddplint.limits import MOST_OPTIONS
 
@@ -67,6 +75,16 @@ def sources(use: Expr) -> list[Setting]:
         value = Expr(root(one.scope), one.scope.body.bindings[one.name])
         return [Setting(one.name, value, value)]
     return _attribute(use.operand(node[1]), node[2]) if node[0] == "attribute" else []
+
+
+def origins(use: Expr) -> list[Expr | None]:
+    """As `sources`, but of a parameter what its callers pass. None stands for a value out of sight."""
+    if use.node[0] != "parameter":
+        return [one.value for one in sources(use)]
+    given = (passed(call, use.name, names) for call in callers(use.frame) for _, names in helpers(call))
+    return use.frame.remembered(
+        (origins, use.position), lambda: [None if isinstance(one, str) else one for one in given]
+    )
 
 
 def _attribute(owner: Expr, name: str) -> list[Setting]:

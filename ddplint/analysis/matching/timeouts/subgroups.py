@@ -9,9 +9,10 @@ from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.interpret.frames import Frame
 from ddplint.analysis.matching.timeouts import groups, guesses
 from ddplint.analysis.matching.timeouts.candidates import Miss
-from ddplint.analysis.matching.timeouts.expressions import Expr, callers, entry_of, passed
+from ddplint.analysis.matching.timeouts.expressions import Expr, callers, passed
 from ddplint.analysis.matching.timeouts.groups import Creation, creations
 from ddplint.analysis.matching.timeouts.units import faults
+from ddplint.analysis.matching.timeouts.uses import reaches
 from ddplint.catalog import entries
 from ddplint.limits import CALLER_LEVELS
 from ddplint.program.scopes import Point
@@ -29,7 +30,7 @@ def misses(frame: Frame) -> Iterator[Miss]:
     rest = []
     for made in filter(_needs_one, {one.call: one for one in own}.values()):
         if sibling := _sibling(frame, made):
-            yield Miss([made], sibling, not any(faults(sibling)))
+            yield Miss([made], sibling, not any(faults(sibling)), _idle([made]))
         else:
             rest.append(made)
     above = _above(frame, rest[0]) if rest else None
@@ -38,18 +39,23 @@ def misses(frame: Frame) -> Iterator[Miss]:
         timed = _in_folder(frame)
     if timed and not (timed.is_world and _changes_live_groups(frame)):
         assumed = () if above else (Assumption(Assumed.SAME_JOB, timed.call.name),)
-        yield Miss(rest, timed, not any(faults(timed)), assumed)
+        yield Miss(rest, timed, not any(faults(timed)), (*assumed, *_idle(rest)))
+
+
+def _idle(found: list[Creation]) -> tuple[Assumption, ...]:
+    """Nothing waits on a group that is dropped, or only asked for its ranks."""
+    made = (one.chain[-1] for one in found)
+    is_used = any(one.entry.returns == "uniform" or reaches(one.call) for one in made)
+    return () if is_used else (Assumption(Assumed.USED),)
 
 
 def _needs_one(made: Creation) -> bool:
-    """A group does not if it is given a timeout afterwards, or if it is only asked for its ranks."""
+    """A group does not if it is given a timeout afterwards."""
     program, root = made.call.frame.program, made.call.frame.interpreter.root
     holders = program.flows.carriers([Point(made.call.scope, made.call.position)])
     users = [Expr(root(scope), user) for scope, at in holders for user in scope.users.get(at, ())]
     setters = {name for one in program.catalog.all(entries.Call) if _is_setter(one) and one.on for name in one.names}
-    uses = [entry_of(one) for one in users if one.node[0] not in ("phi", "carried", "operation")]
-    is_idle = uses and all(entry.group and not entry.collective for entry in uses)
-    return not is_idle and not any(one.name in setters for one in users)
+    return not any(one.name in setters for one in users)
 
 
 def _is_setter(entry: entries.Call) -> bool:

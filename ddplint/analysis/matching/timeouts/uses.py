@@ -21,6 +21,7 @@ from ddplint.program.places import EACH
 
 _CONVERSIONS = ("int", "float", "str", "dict", "list", "tuple", "max", "min", "round", "format")
 _READ_ALL_VARIABLES = ("locals", "vars", "globals", "save_hyperparameters", "currentframe")
+_ABOUT_GROUPS = (*entries.RANK_RESULTS, "world-size")
 _COMPARISONS = ("Eq", "NotEq", "Lt", "LtE", "Gt", "GtE", "Is", "IsNot", "In", "NotIn", "Not")
 
 
@@ -115,6 +116,8 @@ def _is_taken(call: Expr, value: Expr, key: str) -> bool:
     if guesses.only_looks(call.name, value.node[:2] == ("operation", "format")):
         return False
     if given[1:] == [value] and guesses.sets_environment(call.name) and _only_tunes(call, given[0].text):
+        return False
+    if entry.group and not (entry.collective or entry.timeout or entry.wraps) and entry.returns in _ABOUT_GROUPS:
         return False
     if call.name in _CONVERSIONS or entry.returns == "duration":
         return reaches(call, keyword or key if call.name == "dict" else EACH)
