@@ -48,4 +48,6 @@ if __name__ == "__main__":
     seconds(".py", HEAD, 1)  # imports the analysis
     for title, shape in SHAPES.items():
         once, tenfold = seconds(*shape, size), seconds(*shape, 10 * size)
-        print(f"{title}: {once:.2f} s for {size}, {tenfold:.2f} s for {10 * size}, ratio {tenfold / once:.1f}", flush=True)
+        print(
+            f"{title}: {once:.2f} s for {size}, {tenfold:.2f} s for {10 * size}, ratio {tenfold / once:.1f}", flush=True
+        )

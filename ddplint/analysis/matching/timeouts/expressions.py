@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
 from ddplint.analysis.interpret.frames import Frame
@@ -101,8 +101,16 @@ def nodes_of(frame: Frame, *kinds: str) -> list[Expr]:
     return [Expr(frame, at) for at, node in enumerate(frame.nodes) if node[0] in kinds]
 
 
-def frames_spelling(frame: Frame, text: str) -> list[Frame]:
-    return [frame.interpreter.root(scope) for scope in frame.program.spelling(text)]
+def once_a_project(question: Callable[[Frame], T]) -> Callable[[Frame], T]:
+    def ask(frame: Frame) -> T:
+        first = frame.interpreter.root(next(iter(frame.program.names.modules.values())).scope())
+        return first.remembered(question, lambda: question(first))
+
+    return ask
+
+
+def frames_spelling(frame: Frame, text: str) -> Iterator[Frame]:
+    return map(frame.interpreter.root, frame.program.spelling(text))
 
 
 def callers(frame: Frame) -> list[Expr]:

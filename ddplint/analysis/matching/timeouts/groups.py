@@ -11,7 +11,16 @@ from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.interpret.surroundings import At
 from ddplint.analysis.matching.timeouts import guesses
 from ddplint.analysis.matching.timeouts.amounts import amount, duration_parts, is_type_tested
-from ddplint.analysis.matching.timeouts.expressions import Absent, Expr, entry_of, helpers, nodes_of, once, passed
+from ddplint.analysis.matching.timeouts.expressions import (
+    Absent,
+    Expr,
+    entry_of,
+    helpers,
+    nodes_of,
+    once,
+    once_a_project,
+    passed,
+)
 from ddplint.analysis.matching.timeouts.settings import parameter
 from ddplint.analysis.matching.timeouts.uses import is_carrier
 from ddplint.analysis.models import containers, creation
@@ -86,10 +95,9 @@ def worlds_in_file(frame: Frame) -> list[Creation]:
     return root(module.scope()).remembered(worlds_in_file, lambda: worlds(*map(root, scopes)))
 
 
+@once_a_project
 def worlds_in_project(frame: Frame) -> list[Creation]:
-    program, root = frame.program, frame.interpreter.root
-    first = root(next(iter(program.names.modules.values())).scope())
-    return first.remembered(worlds_in_project, lambda: worlds(*map(root, sorted(program.creating))))
+    return worlds(*map(frame.interpreter.root, sorted(frame.program.creating)))
 
 
 def outermost(found: list[Creation]) -> list[Creation]:
@@ -189,7 +197,7 @@ def _through(call: Expr, positional: list[str], inner: Creation) -> Creation:
     made = _given(Creation(call, inner.entry, "missing", None, keyword, unit, inner), positional)
     if made.timing == "missing" and taker:
         default, arms = parameter(taker).value, (arm for one in parts if one.node[0] == "phi" for arm in one.choices())
-        if not default or default.choices() or any(taker not in arm.slice() for arm in arms):
+        if (default and default.choices()) or any(taker not in arm.slice() for arm in arms):
             return made._replace(timing="defaulted")
     return made
 

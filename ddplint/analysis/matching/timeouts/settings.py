@@ -13,10 +13,12 @@ from ddplint.analysis.matching.timeouts.expressions import (
     helpers,
     nodes_of,
     once,
+    once_a_project,
     passed,
 )
 from ddplint.ir.nodes import FIELD, NOTHING, OWN, STORED
 from ddplint.limits import MOST_OPTIONS
+from ddplint.program.scopes import Module, Scope
 
 
 class Setting(NamedTuple):
@@ -102,15 +104,22 @@ def _attribute(owner: Expr, name: str) -> list[Setting]:
         *(one for one in own if not family or (one.owner or one) in family),
         *program.names.mentioning(STORED + name),
     ]
-    parsers = frames_spelling(owner.frame, "add_argument") if not family else []
-    frames = [*map(root, scopes), *(one for one in parsers if _shares_options(one, owner.frame))]
     if len(scopes) > MOST_OPTIONS:
         return []
-    found = (setting for one in dict.fromkeys(frames) for setting in (*declared(one), *stores(one, name)))
+    found = [one for at in map(root, dict.fromkeys(scopes)) for one in (*declared(at), *stores(at, name))]
+    options, module = {} if family else _options(owner.frame).get(name, {}), _program(owner.scope)
+    found += [one for key in ((module, None) if module else options) for one in options.get(key, ())]
     return [one for one in found if one.name == name and (one.is_settable or one.at.position != NOTHING)]
 
 
-def _shares_options(one: Frame, other: Frame) -> bool:
-    """Two files that each build a parser are two programs."""
-    modules = {one.scope.module, other.scope.module}
-    return len(modules) == 1 or not all("ArgumentParser" in module.ir.mentions for module in modules)
+@once_a_project
+def _options(frame: Frame) -> dict[str, dict[Module | None, list[Setting]]]:
+    found: dict[str, dict[Module | None, list[Setting]]] = {}
+    for one in (one for parser in frames_spelling(frame, "add_argument") for one in declared(parser)):
+        found.setdefault(one.name, {}).setdefault(_program(one.at.scope), []).append(one)
+    return found
+
+
+def _program(scope: Scope) -> Module | None:
+    """A file that builds a parser is a program of its own, and shares no options with another."""
+    return scope.module if "ArgumentParser" in scope.module.ir.mentions else None

@@ -92,6 +92,6 @@ def _keeps_default(made: Creation) -> bool:
 
 def _taker(catalog: Catalog, maker: entries.Call) -> entries.Call | None:
     """The call of the same framework that takes the timeout of the group that one makes."""
-    package = maker.names[0].partition(".")[0]
+    package = "".join((catalog.types[maker.on[0]].classes if maker.on else maker.names)[:1]).partition(".")[0]
     own = (one for one in catalog.all(entries.Call) if one.timeout and one.names[0].startswith(f"{package}."))
     return maker if maker.timeout else next((one for one in own if is_carrier(one) == bool(maker.handlers)), None)

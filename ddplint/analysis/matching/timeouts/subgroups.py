@@ -9,7 +9,7 @@ from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.interpret.frames import Frame
 from ddplint.analysis.matching.timeouts import groups, guesses
 from ddplint.analysis.matching.timeouts.candidates import Miss
-from ddplint.analysis.matching.timeouts.expressions import Expr, callers, passed
+from ddplint.analysis.matching.timeouts.expressions import Expr, callers, once, passed
 from ddplint.analysis.matching.timeouts.groups import Creation, creations
 from ddplint.analysis.matching.timeouts.units import faults
 from ddplint.analysis.matching.timeouts.uses import reaches
@@ -68,7 +68,8 @@ def _changes_live_groups(frame: Frame) -> bool:
 
 
 def _sibling(frame: Frame, made: Creation) -> Creation | None:
-    siblings = [one for one in creations(frame) if not one.is_world and one.value and _is_for_all(one, made)]
+    timed = (one for one in creations(frame) if not one.is_world and one.value)
+    siblings = [one for one in timed if _is_for_all(one, made) and _is_ever_given(one)]
     return nearest(siblings, made) if siblings else None
 
 
@@ -115,14 +116,23 @@ def _agreed(found: list[Creation]) -> Creation | None:
 
 
 def _sets_the_standard(made: Creation) -> bool:
-    """Whether it gives the world a timeout of its own, and not a parameter that every caller leaves out."""
-    if not made.is_world or not made.is_timed or (made.is_fixed and made.seconds == _USUAL_DEFAULT):
-        return False
-    frame = made.call.frame
+    is_usual = made.is_fixed and made.seconds == _USUAL_DEFAULT
+    return made.is_world and made.is_timed and not is_usual and _is_ever_given(made)
 
-    def given() -> set[tuple[Expr, bool]]:
-        outer = (one for caller in {call.frame for call in callers(frame)} for one in creations(caller))
-        return {(one.inner.call, one.timing != "missing") for one in outer if one.inner}
 
-    calls = frame.remembered(_sets_the_standard, given)
-    return (made.call, True) in calls or (made.call, False) not in calls
+def _is_ever_given(made: Creation) -> bool:
+    """Not if its timeout comes from a parameter that every caller leaves out."""
+    return _given_by_callers(made.call.frame).get(_source(made), True)
+
+
+def _source(made: Creation) -> int:
+    return (made.value or made.call).position
+
+
+@once(dict[int, bool]())
+def _given_by_callers(frame: Frame) -> dict[int, bool]:
+    found: dict[int, bool] = {}
+    for one in (one for caller in dict.fromkeys(call.frame for call in callers(frame)) for one in creations(caller)):
+        if one.inner and one.inner.call.frame is frame and not found.get(_source(one.inner)):
+            found[_source(one.inner)] = one.timing != "missing" and (not one.value or _is_ever_given(one))
+    return found
