@@ -204,6 +204,16 @@ class Axis:
 
 
 @dataclass(frozen=True, eq=False)
+class Activity:
+    """`[[activity]]`: what calls do besides communicating."""
+
+    does: Literal["uploads", "downloads", "preprocesses", "loads-settings"]
+    evidence: str = ""
+    names: tuple[str, ...] = ()  # dotted
+    methods: tuple[str, ...] = ()  # of any object that is not the project's own
+
+
+@dataclass(frozen=True, eq=False)
 class Strategy:
     """`[[strategy]]`: a way to shard, and the signs that a project uses it."""
 
@@ -213,3 +223,4 @@ class Strategy:
     words: tuple[str, ...] = ()  # lower-case parts of the names of settings that test for it
     in_code: tuple[str, ...] = ()  # regular expressions
     in_launch_files: tuple[str, ...] = ()
+    in_settings: dict[str, str] = field(default_factory=dict)  # for a dotted key, one that a value below it holds

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
 from ddplint.analysis.interpret.frames import Frame
@@ -101,8 +101,16 @@ def nodes_of(frame: Frame, *kinds: str) -> list[Expr]:
     return [Expr(frame, at) for at, node in enumerate(frame.nodes) if node[0] in kinds]
 
 
-def frames_spelling(frame: Frame, text: str) -> list[Frame]:
-    return [frame.interpreter.root(scope) for scope in frame.program.spelling(text)]
+def once_a_project(question: Callable[[Frame], T]) -> Callable[[Frame], T]:
+    def ask(frame: Frame) -> T:
+        first = frame.interpreter.root(next(iter(frame.program.names.modules.values())).scope())
+        return first.remembered(question, lambda: question(first))
+
+    return ask
+
+
+def frames_spelling(frame: Frame, text: str) -> Iterator[Frame]:
+    return map(frame.interpreter.root, frame.program.spelling(text))
 
 
 def callers(frame: Frame) -> list[Expr]:
@@ -137,6 +145,15 @@ def entry_of(call: Expr) -> entries.Call:
     return NO_ENTRY
 
 
+def activity_of(call: Expr) -> str:
+    program, callee = call.frame.program, call.callee
+    static = program.names.static(call.scope, callee.position) if callee != call else ()
+    if external := [one.name for one in static if one.kind == "external"]:
+        return program.catalog.activities.get(external[0]) or ""
+    listed = program.catalog.method_activities.get(call.name, "") if callee.node[0] == "attribute" else ""
+    return listed if listed and callee != call and not helpers(call) else ""
+
+
 def helpers(call: Expr) -> list[tuple[Frame, list[str]]]:
     """The project's functions that a call runs, each with the parameters that its positional arguments fill."""
     graph = call.frame.program.graph
@@ -166,9 +183,9 @@ def _item(mapping: Expr, key: str) -> Expr | Absent:
         writer = Expr(mapping.frame, write.position)
         if write.kind == "star" or not writer.precedes(Expr(mapping.frame, mapping.user)):
             continue
-        if writer.name == "pop" and [one.text for one in writer.arguments[:1]] == [key]:
-            if not mapping.frame.summary.relative(write.position, mapping.user):
-                return _surest(found)
+        is_popped = writer.name == "pop" and [one.text for one in writer.arguments[:1]] == [key]
+        if is_popped and not mapping.frame.summary.relative(write.position, mapping.user):
+            return _surest(found)
         if write.kind == "store" or writer.name in ("update", "setdefault"):
             found += [passed(writer, key), *(_item(one, key) for one in writer.arguments if writer.name == "update")]
         elif not write.path and writer.name not in ("get", "pop", "items", "keys", "print"):

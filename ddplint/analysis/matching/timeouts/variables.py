@@ -36,7 +36,7 @@ class Variables:
 
     def in_launch_files(self) -> Iterator[Ineffective]:
         """`NAME=1` in a shell, `NAME: 1` in YAML or JSON, `ENV NAME 1`, and `name: NAME` above `value: 1`."""
-        for path, whole in self._program.launch_files.items():
+        for path, whole in self._program.settings.texts.items():
             for name in (name for name in self._listed if name in whole):
                 lines = [
                     without_comment(line) * (not re.match(r"\s*(echo|printf)\b", line)) for line in whole.split("\n")
@@ -114,8 +114,9 @@ class Variables:
                 if (node := one.node)[0] == "import" and not node[1] and node[2].partition(".")[0] == variable.read_by
             )
             yield from [Ineffective("after-import", name, None, write, variable.read_by, one) for one in found][:1]
-        elif makers := [_finished_world(one) for one in ([write] if groups.creations(frame) else callers(frame))]:
-            if all(makers) and (maker := makers[0]):
+        else:
+            makers = [_finished_world(one) for one in ([write] if groups.creations(frame) else callers(frame))]
+            if makers and all(makers) and (maker := makers[0]):
                 yield Ineffective("after-creation", name, None, write, maker.name, maker)
 
 
