@@ -62,6 +62,7 @@ class Call:
     evidence: str = ""
     parameters: tuple[str, ...] = ()  # in positional order, without self, as far as other fields need them
     keywords: tuple[str, ...] = ()  # further parameters, matched by name only; a method's may be its constructor's
+    aliases: dict[str, str] = field(default_factory=dict)  # another keyword that may stand in a parameter's place
     returns: str = "uniform"
     returns_tuple: tuple[str, ...] = ()  # a result for each item, if no `group` is given
     subject: str = ""  # the parameter that takes the place of "the first argument (of a method: the object)"
@@ -71,6 +72,7 @@ class Call:
     only_if: dict[str, Scalar] = field(default_factory=dict)  # ... only with these arguments
     unless: dict[str, Scalar] = field(default_factory=dict)  # ... not with any of these
     unless_given: str = ""  # ... not if this is passed; `sharded` then says where it does all the same
+    otherwise: bool = False  # a further case of the entry before it, for calls that do not communicate by that one
     group: str = ""  # the process group; without one it is the world
     around_overrides: bool = False  # the framework wraps a subclass's own method, so that it communicates too
     subgroup: bool = False  # it runs on a group that the call does not show
@@ -83,7 +85,8 @@ class Call:
 
     guard: str = ""  # a decorator that runs its function only where this result is true
     first: str = ""  # a context whose body runs first where this result is true, behind one barrier
-    mutes: Literal["", "gradients", "gradient-sync", "uneven-steps"] = ""  # a context or decorator
+    mutes: Literal["", "gradients", "gradient-sync", "uneven-steps", "sharding"] = ""  # a context or decorator
+    follows: bool = False  # ... or a call that comes after the code that it mutes
     caches: bool = False  # a decorator after which later calls skip the function
     calls: str = ""  # this argument is called at once, as by `torch.jit.trace`
     runs: str = ""  # a method that runs the subclass's static method of this name, as an autograd function's `apply`
@@ -97,11 +100,14 @@ class Call:
     exits: bool = False  # ends the process, with its first argument as the status
     backward: bool = False  # runs the backward of the first argument (of a method: the object)
     sets_mode: Literal["", "train", "eval"] = ""
+    freezes: bool = False  # takes its object's parameters out of training, unless its argument is true
 
     wraps: str = ""  # the wrapper type put around the first argument
     wraps_all: bool = False  # ... around every positional argument, giving a tuple of several
     in_place: bool = False  # ... which is changed as well as returned
     first_of: int = 0  # ... and returned as the first item of a tuple this long
+    plan: str = ""  # ... and a dictionary whose keys are the paths of the parts that it shards
+    shards: str = ""  # the wrapper type that the models it is given have afterwards; without parameters, its result
 
     creates: Literal["", "world", "subgroup", "mesh"] = ""  # "world": the default group, unless it exists
     creates_from: str = ""  # ... only if this argument, given here or to the constructor, holds a class that does
@@ -126,7 +132,10 @@ class Value:
     evidence: str = ""
     returns: str = "uniform"
     collective: str = ""
+    deferred: tuple[str, ...] = ()  # it only completes what these methods began
+    in_hooks: tuple[str, ...] = ()  # ... and only in these hooks
     axis: str = ""
+    freezes: bool = False  # set to false, it takes a parameter out of training
     control_flag: bool = False  # the framework acts on it with collectives, so all ranks must set it alike
 
 
@@ -140,10 +149,13 @@ class Type:
     inherits: str = ""
     stand_ins: tuple[str, ...] = ()  # an unbound variable or attribute of exactly this name is one
     alone_if: dict[str, Scalar] = field(default_factory=dict)  # made with such an argument, it never communicates
+    alone_needs: dict[str, Scalar] = field(default_factory=dict)  # ... provided that these, if given, have these values
+    results: tuple[str, ...] = ()  # the results that are objects of this type
 
     module: bool = False  # calling it runs `forward`; it has a train and an eval mode
     has_parameters: bool = False
     has_buffers: bool = False
+    buffers_with: tuple[str, ...] = ()  # if one of these arguments is given, it has buffers just when that is true
     holds_layers: bool = False  # its arguments are layers
     has_axes: bool = False  # a device mesh: indexed with an axis's name, it gives a mesh again
     stream: bool = False  # a dataset whose `__iter__` decides its length
@@ -152,7 +164,12 @@ class Type:
     forward: Literal["", "replicated", "sharded"] = ""  # a wrapper: broadcasts buffers, or gathers parameters
     sharded: tuple[str, ...] = ()  # under these strategies it gathers parameters instead
     buffer_options: tuple[str, ...] = ()  # options that, when false, turn the buffer broadcast off
+    buffer_override: str = ""  # an option that, if given, decides in their place
+    buffer_switch: str = ""  # an attribute that, when set to false, turns the next broadcast off
     unused_options: tuple[str, ...] = ()  # options that, when true, allow unused parameters
+    unused_if: dict[str, Scalar] = field(default_factory=dict)  # options that do so with these values
+    dispatch_options: tuple[str, ...] = ()  # around a loader: whether one rank deals out each batch, as for a stream
+    starts_with: str = ""  # a model is not in this wrapper until a method of this name has run
     unwraps_to: str = ""  # the type whose methods the model still has once it is taken out
     unwrap: str = ""  # how to get at the model, for messages; `{}` stands for the wrapper
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
 from ddplint.catalog.entries import Axis, Call, Hook, StandIn, Strategy, Type, Value, Variable
@@ -63,6 +64,8 @@ class Catalog:
             self._by_kind.setdefault(type(entry), []).append(entry)
         self.digest = digest  # changes whenever the entries do
         calls, values, stand_ins = self.all(Call), self.all(Value), self.all(StandIn)
+        self.next_case = {first: second for first, second in pairwise(calls) if second.otherwise}
+        calls = [call for call in calls if not call.otherwise]
         self.types = {kind.name: kind for kind in self.all(Type)}
         self.classes = DottedNames((name, kind) for kind in self.all(Type) for name in kind.classes)
         self.functions = DottedNames((name, call) for call in calls if not call.on for name in call.names)
@@ -71,7 +74,11 @@ class Catalog:
         self.attributes = Members(self.types, ((on, n, v) for v in values for on in v.on for n in v.names))
         self.unwrapping = {name for value in values if value.returns == "unwrapped" for name in value.names}
         self.axes = {name: axis.name for axis in self.all(Axis) for name in (axis.name, *axis.dimensions)}
-        wrappers = {name for kind in self.types.values() for name in (kind.forward and kind.name, kind.unwraps_to)}
+        self.result_types = {result: kind.name for kind in self.types.values() for result in kind.results}
+        self.unwrapped_types = {kind.unwraps_to for kind in self.types.values() if kind.unwraps_to}
+        wrappers = {name for call in calls for name in (call.in_place and call.wraps, call.shards) if name}
+        wrappers |= self.unwrapped_types | {name for name, kind in self.types.items() if kind.forward}
+        self.wrappers = wrappers
         self.wrapper_methods = {n for call in calls if call.collective and wrappers & {*call.on} for n in call.names}
         self.typed_methods = {name for call in calls if set(call.on) - {"tensor"} for name in call.names}
         self.hooks = Members(self.types, ((on, n, h) for h in self.all(Hook) for on in h.on for n in h.names))

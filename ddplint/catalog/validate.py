@@ -24,13 +24,13 @@ TABLES: dict[str, type[Entry]] = {
 }
 
 # What the words in each field refer to.
-_RESULT_FIELDS = ("returns", "returns_tuple", "guard", "first", "arguments")
-_TYPE_FIELDS = ("on", "wraps", "inherits", "unwraps_to")
+_RESULT_FIELDS = ("returns", "returns_tuple", "guard", "first", "arguments", "results")
+_TYPE_FIELDS = ("on", "wraps", "inherits", "unwraps_to", "shards")
 _STRATEGY_FIELDS = ("sharded", "implies")
 _PARAMETER_FIELDS = (
     *("only_if", "unless", "unless_given", "group", "root", "reduction", "members", "agrees"),
     *("subject", "calls", "spawns", "creates_from", "timeout", "handlers"),
-    *("ignores_timeout_if", "timeout_options", "seeds_by_rank", "shuffles", "samplers"),
+    *("ignores_timeout_if", "timeout_options", "seeds_by_rank", "shuffles", "samplers", "plan", "aliases"),
 )
 _KINDS = {str: "a string", bool: "true or false", int: "a whole number"}
 
@@ -67,6 +67,10 @@ def check_references(placed: Sequence[tuple[str, Entry]]) -> None:
             for name in names:
                 for word in _words(getattr(entry, name, "")):
                     _require(f"{place}: `{_key(name)}` has the unknown {noun}", word, known)
+    calls = [(place, entry) for place, entry in placed if isinstance(entry, Call)]
+    for (_, before), (place, call) in zip([("", Call(())), *calls], calls, strict=False):
+        if call.otherwise and (call.names, call.on) != (before.names, before.on):
+            raise CatalogError(f"{place}: `otherwise` needs a [[call]] with the same `names` and `on` just before it")
     for place, entry in reversed(placed):  # so that a user's file takes the blame for a circle through built-in types
         if isinstance(entry, Type):
             _check_ancestors(place, entry, types)
@@ -99,11 +103,12 @@ def _check_entry(place: str, entry: Entry) -> None:
     if isinstance(entry, Call | Value | Hook):
         _check_names(place, entry.names, bare=bool(entry.on))
     if isinstance(entry, Call):
-        listed = (*entry.parameters, *entry.keywords)
+        listed = (*entry.parameters, *entry.keywords, *["self"] * bool(entry.on))
         for name in _PARAMETER_FIELDS:
             value = getattr(entry, name)
             for word in _words(tuple(value) if isinstance(value, dict) else value):
-                _require(f"{place}: `parameters` and `keywords` lack what `{_key(name)}` names:", word, listed)
+                complaint = f"{place}: `parameters` and `keywords` lack what `{_key(name)}` names:"
+                _require(complaint, word.partition(".")[0], listed)
     if isinstance(entry, Type):
         _check_names(place, entry.classes, bare=False)
         if entry.name in RESULTS or entry.name == "tensor":

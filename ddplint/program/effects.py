@@ -8,12 +8,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 
 from ddplint.catalog import entries
-from ddplint.ir.nodes import IMPORTED, OWN, STORED, Id
+from ddplint.ir.nodes import IMPORTED, NOTHING, OWN, STORED, Id
+from ddplint.program import library
 from ddplint.program.callgraph import CallGraph
 from ddplint.program.flows import Flows
 from ddplint.program.hierarchy import Hierarchy
 from ddplint.program.names import Names
 from ddplint.program.objects import Object, resolved
+from ddplint.program.places import listed_from
 from ddplint.program.pointsto import PointsTo
 from ddplint.program.scopes import Point, Scope
 
@@ -27,9 +29,11 @@ class Effects:
         self._flows, self._catalog = flows, names.catalog
         self.handing: set[Point] = set()  # the calls that hand on a function with an effect
 
-    def communicating(self) -> Sites:
+    def communicating(self, strategies: frozenset[str]) -> Sites:
         direct = self.calls(lambda entry: entry.collective or entry.backward or entry.first)
-        return self.closure([*direct, *self._properties(), *self._flags(), *self._forwards(), *self._overrides()])
+        return self.closure(
+            [*direct, *self._properties(), *self._flags(), *self._forwards(strategies), *self._overrides()]
+        )
 
     def calls(self, wanted: Wanted) -> list[Point]:
         """The calls of the catalog's entries of some kind."""
@@ -49,7 +53,7 @@ class Effects:
         pending = list(direct)
         while pending:
             scope, position = pending.pop()
-            if scope not in sites:
+            if scope not in sites and scope.kind != "class":  # naming a class does not run its body
                 handovers = self._flows.handovers(scope)
                 self.handing.update(handovers)
                 pending += (*self._flows.callers(scope), *handovers, *(self._importers(scope) if imports else ()))
@@ -95,15 +99,63 @@ class Effects:
                     yield point
 
     def _properties(self) -> Iterator[Point]:
-        return self._values(lambda value: value.collective)
+        yield from self._values(lambda value: value.collective and not value.deferred)
+        for value in self._catalog.all(entries.Value):
+            yield from self._completions(value) if value.deferred else ()
+
+    def _completions(self, value: entries.Value) -> Iterator[Point]:
+        """Each hook's first read of a value that completes earlier calls, if the project makes such calls."""
+        reads = [one for one in self._values(lambda other: other is value) if one.scope.name in value.in_hooks]
+        begun = self.calls(lambda entry: entry.collective and {*entry.names} & {*value.deferred}) if reads else ()
+        for scope, call in begun:
+            options = (name for entry in self._graph.entries(scope, call) for name in entry.only_if)
+            node = scope.nodes[call]
+            given = dict(zip(node[3], node[4], strict=True)) if node[0] == "call" else {}
+            if any(name in given and scope.nodes[given[name]] != ("const", False) for name in options):
+                yield from {one.scope: one for one in sorted(reads, reverse=True)}.values()
+                return
+
+    def _stores(self, name: str) -> Iterator[tuple[Point, Id, Id]]:
+        """Each store to an attribute of that name, with its object and its value."""
+        for scope in dict.fromkeys(
+            one for mark in (STORED, OWN + STORED) for one in self._names.mentioning(mark + name)
+        ):
+            for position, node in enumerate(scope.nodes):
+                if node[0] == "store" and node[2] == name:
+                    yield Point(scope, position), node[1], node[3]
+
+    def frozen(self) -> set[str]:
+        """The names of the attributes whose parameters may be taken out of training, or that select such ones."""
+        changes = [
+            (point.scope, owner, value)
+            for entry in self._catalog.all(entries.Value)
+            for name in (entry.names if entry.freezes else ())
+            for point, owner, value in self._stores(name)
+        ]
+        for scope, position in self.calls(lambda entry: entry.freezes):
+            if (node := scope.nodes[position])[0] == "call" and (method := scope.nodes[node[1]])[0] == "attribute":
+                changes += [(scope, method[1], value) for value in (*node[2], *node[4])]
+        starts = [Point(scope, owner) for scope, owner, value in changes if scope.nodes[value] != ("const", True)]
+        wholes = self._wholes(starts)
+        texts = (node[1] for one in starts for node in one.scope.nodes if node[0] == "const")
+        names = {part for text in texts if isinstance(text, str) for part in text.split(".")}
+        return names | {node[2] for one in wholes if (node := one.node)[0] == "attribute"}
+
+    def _wholes(self, parts: list[Point]) -> list[Point]:
+        """The nodes that may hold these objects, or one of which they are parts."""
+        found = [one for one in parts if one.position != NOTHING]
+        for scope, position in found:
+            node = scope.nodes[position]
+            is_part = node[0] == "attribute" or node[0] == "item" or node[0] == "each"
+            whole = Point(scope, node[1] if is_part else listed_from(scope.nodes, position))  # type: ignore[arg-type, misc]
+            given = self._flows.sources(scope, position) if node[0] == "parameter" else ()
+            found += [one for one in dict.fromkeys([whole, *given]) if one.position != NOTHING and one not in found]
+        return found
 
     def _flags(self) -> Iterator[Point]:
         listed = [value for value in self._catalog.all(entries.Value) if value.control_flag]
         for name in sorted({name for value in listed for name in value.names}):
-            for scope in (*self._names.mentioning(STORED + name), *self._names.mentioning(OWN + STORED + name)):
-                for position, node in enumerate(scope.nodes):
-                    if node[0] == "store" and node[2] == name and self.is_flag(scope, node[1], name):
-                        yield Point(scope, position)
+            yield from (point for point, owner, _ in self._stores(name) if self.is_flag(point.scope, owner, name))
 
     def is_flag(self, scope: Scope, owner: Id, name: str) -> Object | None:
         members = (one for of in resolved(self._points_to.of(scope, owner)) for one in self._points_to.member(of, name))
@@ -123,16 +175,25 @@ class Effects:
         listed = (self._catalog.methods.get(kind.name, method.name) for kind in kinds)
         return next((entry for entry in listed if entry and entry.around_overrides), None)
 
-    def _forwards(self) -> Iterator[Point]:
+    def _forwards(self, strategies: frozenset[str]) -> Iterator[Point]:
         """Where a wrapped model, or a layer that communicates, may be called."""
         catalog = self._catalog
         hot = {name for name, kind in catalog.types.items() if kind.forward or kind.sync_in_training}
         hot |= {name for name in catalog.types if (own := catalog.methods.get(name, "__call__")) and own.collective}
         starts = list(self._values(lambda value: value.returns in hot))
-        for point in self.calls(lambda entry: entry.wraps):
-            starts.append(point)
-            if point.node[0] == "call" and any(entry.in_place for entry in self._graph.entries(*point)):
-                starts += self._flows.sources(point.scope, point.node[2][0]) if point.node[2] else ()
+        changed: list[Point] = []
+        for point in self.calls(lambda entry: entry.wraps or entry.shards):
+            for entry in self._graph.entries(*point) if (node := point.node)[0] == "call" else ():
+                if entry.wraps or (not entry.parameters and any(name in node[3] for name in entry.keywords)):
+                    starts.append(point)
+                if entry.in_place or (entry.shards and strategies & {*catalog.types[entry.shards].sharded}):
+                    named = (
+                        [library.argument(node, entry, name) for name in [entry.subject or entry.parameters[0]]]
+                        if entry.parameters
+                        else node[2]
+                    )
+                    changed += [Point(point.scope, at) for at in named]
+        starts += [source for one in self._wholes(changed) for source in self._flows.sources(*one)]
         for name in self._spellings(name for kind in hot for name in catalog.types[kind].classes if "*" not in name):
             for scope, position in self._reading(name):
                 starts += [Point(scope, call) for call in scope.calls_of(position)]

@@ -28,6 +28,7 @@ class Flow(Protocol):
 
 
 def typed(catalog: Catalog, result: str, guess: str = "") -> Objects:
+    result = catalog.result_types.get(result, result)
     return frozenset({Object("typed", name=result, guess=guess)}) if result in catalog.types else EMPTY
 
 

@@ -55,7 +55,8 @@ class Mutation:
                 name = entry.parameters[slot] if type(slot) is int and slot < len(entry.parameters) else slot
                 is_agreed = name in entry.agrees or (write.kind == "star" and entry.agrees)
                 found.update([CONTENTS] * bool(is_agreed or (entry.changes and slot == RECEIVER)))
-                found.update([MODE] * bool(entry.sets_mode and slot == RECEIVER), WRAPPING * entry.in_place)
+                found.update([MODE] * bool(entry.sets_mode and slot == RECEIVER))
+                found.update(WRAPPING * bool((entry.in_place or entry.shards) and slot != RECEIVER))
             for function in self._graph.functions(callee):
                 for position in _parameters(function, callee, write.kind, slot):
                     found |= self._written(function, position)

@@ -12,6 +12,7 @@ Path = tuple[Key, ...]
 Slot = int | str  # an argument's position or keyword
 
 EACH = "<each>"  # any item
+PART = "<part>"  # anything that a call lists, such as a model's layers
 RECEIVER: Slot = "<receiver>"
 
 
@@ -43,6 +44,19 @@ def place(nodes: list[Node], position: Id) -> tuple[Id, Path]:
         position = node[1]
 
 
+def listed_from(nodes: list[Node], position: Id) -> Id:
+    """The object whose parts a loop runs over, as `model` in `for _, layer in enumerate(model.children())`."""
+    node = nodes[position]
+    if node[0] == "unpack":
+        return node[1]
+    if node[0] != "call":
+        return NOTHING
+    callee = nodes[node[1]]
+    if callee[0] == "attribute":
+        return NOTHING if node[2] else callee[1]
+    return node[2][0] if callee[0] == "global" and len(node[2]) == 1 else NOTHING
+
+
 def writes_by_root(nodes: list[Node]) -> dict[Id, list[Write]]:
     found: dict[Id, list[Write]] = {}
 
@@ -51,6 +65,9 @@ def writes_by_root(nodes: list[Node]) -> dict[Id, list[Write]]:
         node = nodes[root]
         if node[0] != "const":
             found.setdefault(root, []).append(Write(at, path + last, kind, slot))
+        is_listed = kind == "argument" and (node[0] == "unpack" or path[:1] == (EACH,) or last == (PART,))
+        if is_listed and slot != RECEIVER and (whole := listed_from(nodes, root)) != NOTHING:
+            add(whole, at, (PART,), kind, slot)
         if node[0] == "sequence" and path[:1] == (EACH,):  # as in `for tensor in (total, count)`
             for item in node[2]:
                 add(item, at, path[1:] + last, kind, slot)

@@ -55,7 +55,7 @@ class Program:
 
     @cached_property
     def communicating(self) -> Sites:
-        return self.effects.communicating()
+        return self.effects.communicating(self.sharding.strategies)
 
     @cached_property
     def creating(self) -> Sites:
@@ -70,6 +70,18 @@ class Program:
     @cached_property
     def seeding(self) -> Sites:
         return self.effects.closure(self.effects.calls(lambda entry: entry.seeds))
+
+    @cached_property
+    def stepping(self) -> Sites:
+        """The nodes that may run a backward, or start a framework's training loop."""
+        starts = {kind.starts_with for kind in self.catalog.types.values() if kind.starts_with}
+        return self.effects.closure(
+            self.effects.calls(lambda entry: entry.backward or not starts.isdisjoint(entry.names))
+        )
+
+    @cached_property
+    def frozen(self) -> set[str]:
+        return self.effects.frozen()
 
     @cached_property
     def muting(self) -> set[Scope]:
@@ -123,6 +135,11 @@ class Program:
     def may_be_wrapped(self, scope: Scope, position: Id) -> bool:
         types = self.catalog.types
         return any(one.kind == "typed" and types[one.name].forward for one in self.points_to.of(scope, position))
+
+    def is_no_model(self, scope: Scope, position: Id) -> bool:
+        """Whether a node holds only objects of the project's classes that cannot be modules."""
+        classes = [one.scope for one in self.points_to.of(scope, position) if one.scope and one.kind in INSTANCES]
+        return bool(classes) and not any(kind.module for one in classes for kind in self.hierarchy.types(one))
 
     def may_be_model(self, scope: Scope, call: Id) -> bool:
         return any(one.kind in ("typed", *INSTANCES) for one in self.graph.callees(scope, call))

@@ -22,6 +22,8 @@ class Assumed(Enum):
     BUFFERS = "the model has buffers"
     REBUILD = "the wrapper has not yet rebuilt its gradient buckets"
     WRAPPED = "the model is not unwrapped on the way"
+    FROZEN = "`{}` is not frozen"
+    PENDING = "`{}` has a synchronised value left to compute"
     GROUP = "the group holds ranks on both sides of the test"
     DATA_GROUP = "the group holds ranks with different data"
     FILE = "the guarded code writes the file that is tested"

@@ -36,7 +36,7 @@ from ddplint.analysis.domain.values import (
 from ddplint.analysis.interpret.frames import Frame, Ref, surplus
 from ddplint.analysis.models import data, ranks
 from ddplint.analysis.models.context import argument
-from ddplint.analysis.models.operators import truth_of
+from ddplint.analysis.models.operators import compare, truth_of
 from ddplint.ir import nodes as ir
 from ddplint.ir.nodes import Id
 from ddplint.limits import DEEPEST_CALL, MOST_UNROLLED
@@ -434,12 +434,20 @@ def decorator_entries(outer: Frame, decorator: Id) -> list[library.entries.Call]
 
 def decorator_guards(outer: Frame, decorator: Id) -> list[Branch]:
     site = outer.site(decorator)
-    listed = [entry.guard for entry in decorator_entries(outer, decorator) if entry.guard]
-    return [guard_branch(outer, result, site) for result in listed]
+    found = []
+    for entry in (entry for entry in decorator_entries(outer, decorator) if entry.guard):
+        made = outer.nodes[node[1]] if (node := outer.nodes[decorator])[0] == "call" else node
+        rank = library.argument(made, entry, entry.subject) if entry.subject and made[0] == "call" else ir.NOTHING
+        found.append(
+            guard_branch(outer, entry.guard, site, None if rank == ir.NOTHING else outer.value(rank, (), decorator))
+        )
+    return found
 
 
-def guard_branch(frame: Frame, result: str, site: Site) -> Branch:
-    return Branch("guard", truth_of(frame, ranks.plain(frame, result, None)), site, site, site)
+def guard_branch(frame: Frame, result: str, site: Site, equal_to: Value | None = None) -> Branch:
+    value = ranks.plain(frame, result, None)
+    holds = truth_of(frame, value) if equal_to is None else compare(frame, "Eq", value, equal_to)
+    return Branch("guard", holds, site, site, site)
 
 
 def _after(first: Operand, arguments: Arguments) -> Arguments:

@@ -24,7 +24,19 @@ from ddplint.analysis.domain.joins import (
 )
 from ddplint.analysis.domain.summary import Change
 from ddplint.analysis.domain.topology import RANKS
-from ddplint.analysis.domain.values import COUNT, KEYS, KIND, MISSING, MODE, Const, Container, Operand, Unknown, Value
+from ddplint.analysis.domain.values import (
+    COUNT,
+    KEYS,
+    KIND,
+    MISSING,
+    MODE,
+    WRAPPER,
+    Const,
+    Container,
+    Operand,
+    Unknown,
+    Value,
+)
 from ddplint.analysis.interpret import calls, control
 from ddplint.analysis.interpret.dispatch import Target, targets
 from ddplint.analysis.interpret.frames import Frame, Ref, bound, surplus
@@ -73,7 +85,11 @@ def _changes(frame: Frame, position: Id, path: Path) -> Iterator[Change]:
                 ):
                     yield Change(write, (), keys[-1:], True)
                     continue
-            if len(keys) <= len(asked) and all(map(may_match, keys, asked)):
+            if asked[-1:] == (WRAPPER,) and len(keys) >= len(asked) and all(map(may_match, keys, asked[:-1])):
+                if write.kind != "store" and mutation.may_change(scope, write, (WRAPPER,)):  # a part is sharded
+                    is_model = len(asked) > 1 or not frame.program.is_no_model(scope, position)
+                    yield from [Change(write, (WRAPPER,), (), False)] * is_model
+            elif len(keys) <= len(asked) and all(map(may_match, keys, asked)):
                 below = asked[len(keys) :]
                 if write.kind == "store" and keys:
                     yield Change(write, below, (), is_certain and (EACH not in keys or keys == asked[: len(keys)]))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ddplint.analysis.domain.guards import FALSE, Guard, Guards
-from ddplint.analysis.domain.values import Site
+from ddplint.analysis.domain.values import Operand, Site
 from ddplint.analysis.interpret import control, dispatch, races
 from ddplint.analysis.interpret.dispatch import Target, targets
 from ddplint.analysis.interpret.frames import Frame, Ref
@@ -63,8 +63,27 @@ class At(Ref):
         )
         return [call for frame, position in places for call in _seeds(frame, position)]
 
+    def steps_before(self, method: str, since: Operand | None) -> int | None:
+        stack = self.frame.stack(self.position)
+        count = sum(_steps(one.frame, one.position, method) for one in stack)
+        is_in_sight = isinstance(since, Ref) and since.frame.stack(0)[-1].frame.scope is stack[-1].frame.scope
+        loops = ((one.frame, loop) for one in stack for loop in one.frame.summary.around(one.position))
+        comes_again = any(loop.kind == "loop" and _steps(frame, loop.end, method) for frame, loop in loops)
+        return count if count > 1 or (is_in_sight and not comes_again) else None
+
     def is_raced(self) -> bool:
         return races.is_raced(self.frame, self.position)
+
+
+def _steps(frame: Frame, before: Id, method: str) -> int:
+    count, summary = 0, frame.summary
+    for position in sorted(frame.program.stepping.get(frame.scope, ())):
+        if count < 2 and position < before and summary.flows(position, before):
+            is_own = any(call.name == method if method else call.entry.backward for call in At(frame, position).calls())
+            inner = (_steps(one, one.summary.end, method) for one in control.frames_of(frame, position))
+            is_repeated = any(one.kind == "loop" and one.end <= before for one in summary.around(position))
+            count += (is_own or max(inner, default=0)) * (1 + is_repeated)
+    return count
 
 
 def _seeds(frame: Frame, before: Id) -> Iterator[Call]:
@@ -84,6 +103,9 @@ def _mutes(frame: Frame, position: Id, what: str) -> bool:
         entered = frame.nodes[region.test]
         if region.kind == "with" and entered[0] == "enter" and _is_muting(frame, entered[1], what):
             return True
+    later = (at for at in frame.program.communicating.get(scope, ()) if at > position and scope in frame.program.muting)
+    if any(entry.follows and entry.mutes == what for at in later for entry in graph.entries(scope, at)):
+        return True
     for earlier in control.calls_before(frame, position) if scope in frame.program.muting else ():
         node = frame.nodes[earlier]
         if any(entry.mutes == what for entry in graph.entries(scope, earlier)):

@@ -254,7 +254,7 @@ def _library_events(call: Call, frame: Frame, position: Id) -> list[Event]:
     link = Link(at.site, call.name)
     if frame.nodes[position][0] == "attribute":
         value = call.catalog.attributes.get(*call.callee.split())
-        return [Event("collective", value.collective, (link,))] if value and value.collective else []
+        return distributed.read_events(call, value) if value and value.collective else []
     if entry.first:
         first = truth_of(at, ranks.plain(at, entry.first, None))
         halves = (

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Branch
 from ddplint.analysis.domain.guards import FALSE, Guard, all_of, any_of
 from ddplint.analysis.domain.joins import cause_of_guard, options, where
@@ -22,7 +23,7 @@ from ddplint.ir.nodes import Id
 from ddplint.limits import CALLER_LEVELS
 from ddplint.program.objects import INSTANCES
 from ddplint.program.places import Key
-from ddplint.program.scopes import Scope
+from ddplint.program.scopes import Scope, last_name
 
 Shapes = Mapping[Scope, ModeShapes]
 _ARITHMETIC = ("Add", "Sub", "Mult", "Div", "MatMult")
@@ -157,6 +158,7 @@ class _LayerUse(NamedTuple):
     layer: tuple[object, ...]
     site: Site | None  # None if the layer is only named, which may keep it in the graph
     branches: tuple[Branch, ...]
+    name: str
 
     @property
     def guard(self) -> Guard:
@@ -177,7 +179,12 @@ def _layer_uses(frame: Frame, prefix: tuple[object, ...], outer: tuple[Branch, .
         if is_layer or is_named:
             layer = frame.value(callee[1] if is_named and callee[0] == "attribute" else node[1], (), position)
             identities = tuple(getattr(leaf, "identity", None) for _, leaf in options(layer))
-            yield _LayerUse(identities, frame.site(position) if is_layer else None, (*outer, *branches))
+            yield _LayerUse(
+                identities,
+                frame.site(position) if is_layer else None,
+                (*outer, *branches),
+                last_name(frame.nodes, position),
+            )
         for inner in control.frames_of(frame, position) if is_followed else ():
             yield from _layer_uses(inner, prefix, (*outer, *branches))
 
@@ -233,6 +240,8 @@ def _skipped(at: At, model: Operand, backward: Site) -> Iterator[UnusedParameter
         test = next(deciding, None)
         if (by_mode or cause) and test and own[0].site and all(use.site for use in own):
             needs = cause.assumptions if cause else ()
+            if own[0].name in at.program.frozen:
+                needs += (Assumption(Assumed.FROZEN, own[0].name),)
             yield UnusedParameters(
                 test.test, own[0].site, cause, mode if type(mode) is Mode else None, wrapped_at, backward, needs
             )

@@ -51,6 +51,12 @@ class Surroundings(Protocol):
     def seeds(self) -> list[Call]:
         """The calls that seed random numbers before this one, latest first."""
 
+    def steps_before(self, method: str, since: Operand | None) -> int | None:
+        """How often a backward, or a method of this name, has run on the way here. A finished loop counts twice.
+
+        None if that is out of sight: the way does not pass `since`, or a loop will come by again.
+        """
+
     def is_raced(self) -> bool:
         """Whether the code that this test guards writes the file that it tests."""
 
@@ -91,12 +97,21 @@ class Call:
         return self.receiver if self.entry.on else self.first
 
     def argument(self, name: str) -> Operand | None:
-        return argument(self.arguments, self.entry.parameters, name) if name else None
+        """A dotted name goes on into a dictionary, or into the arguments of the call that made an object."""
+        if "." not in name:
+            found = argument(self.arguments, self.entry.parameters, name) if name else None
+            return found or self.arguments.keywords.get(self.entry.aliases.get(name, ""))
+        outer, _, inner = name.partition(".")
+        whole = self.argument(outer)
+        if not whole or whole.get(KIND) == NONE:
+            return None
+        made = objects(whole)
+        return constructor(self.at, made[0]).argument(inner) if made else _item(whole, inner)
 
     def setting(self, name: str) -> Operand | None:
         """An argument of this call or, for a method, of its object's constructor."""
         found = self.argument(name)
-        for made in objects(self.receiver) if not found and name in self.entry.keywords else ():
+        for made in objects(self.receiver) if not found and name.partition(".")[0] in self.entry.keywords else ():
             found = found or constructor(self.at, made).argument(name)
         return found
 
@@ -125,6 +140,10 @@ def argument(arguments: Arguments, parameters: tuple[str, ...], name: str) -> Op
         if MISSING not in held and (mapping.get(("",)) == MISSING or not all(type(one) is Unknown for one in held)):
             return Part(mapping, ((name,),))
     return None
+
+
+def _item(whole: Operand, key: str) -> Operand | None:
+    return None if whole.get((key,), KIND) == MISSING else Part(whole, ((key,),))
 
 
 def objects(operand: Operand | None) -> list[Made]:

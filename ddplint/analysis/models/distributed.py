@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import SHARDED_FORWARD, Branch, Event, Link
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard
-from ddplint.analysis.domain.joins import each, leaves, options, splits_ranks
+from ddplint.analysis.domain.joins import each, leaves, options, splits_ranks, where
 from ddplint.analysis.domain.topology import RANKS, WORLD, Group
 from ddplint.analysis.domain.values import (
     AXIS,
@@ -16,6 +18,7 @@ from ddplint.analysis.domain.values import (
     MISSING,
     NONE,
     SHAPE,
+    WRAPPER,
     Const,
     Container,
     Made,
@@ -25,15 +28,25 @@ from ddplint.analysis.domain.values import (
     Value,
 )
 from ddplint.analysis.models import data, guesses, ranks
-from ddplint.analysis.models.context import Call, constructor, objects
+from ddplint.analysis.models.context import Call, Surroundings, constructor, objects
 from ddplint.analysis.models.operators import compare
+from ddplint.catalog import entries
+from ddplint.catalog.entries import Scalar, Type
 from ddplint.program.places import Path
 
 
 def events(call: Call) -> list[Event]:
+    other = call.catalog.next_case.get(call.entry)
+    return _events(call) or (events(replace(call, entry=other)) if other else [])
+
+
+def _events(call: Call) -> list[Event]:
     entry, site = call.entry, call.at.site
     guard = enabled(call)
-    if guard is FALSE or _works_alone(call):
+    owner = call.catalog.types.get(call.callee.partition(" ")[0])
+    if guard is FALSE or (owner and any(works_alone(call.at, owner, one) for one in _owners(call, owner))):
+        return []
+    if owner and owner.name in call.catalog.wrappers and not _is_in_force(call, owner):
         return []
     is_given = bool(entry.unless_given) and call.value(entry.unless_given) != NONE
     is_sharded = bool(entry.sharded) and (is_given or call.is_open or not entry.unless_given)
@@ -51,6 +64,15 @@ def events(call: Call) -> list[Event]:
         for root, by_root in roots
         for how, by_reduction in _alternatives(call, entry.reduction)
     ]
+
+
+def read_events(call: Call, value: entries.Value) -> list[Event]:
+    """The others complete a deferred value after the hook, which answers this rank unless they send something first."""
+    at, guard = call.at, TRUE
+    if value.deferred:
+        is_last = at.position == max(at.program.communicating[at.site.scope])
+        guard = at.guards.assumed(Assumption(Assumed.UNANSWERED if is_last else Assumed.PENDING, call.name))
+    return [Event("collective", value.collective, (Link(at.site, call.name),), guard)]
 
 
 def shards(call: Call, strategies: tuple[str, ...]) -> bool:
@@ -86,10 +108,10 @@ def enabled(call: Call) -> Guard:
         for name, expected in table.items():
             given = call.setting(name)
             value = given.get() if given else None
-            if value is None or type(value) is Unknown:
+            if value is None or (type(value) is Unknown and expected != "*"):
                 holds &= FALSE if wanted or value else TRUE
             else:
-                equal = compare(call.at, "Eq", value, Const(expected))
+                equal = matches(call.at, value, expected)
                 holds &= equal if wanted else ~equal
     return holds
 
@@ -98,18 +120,46 @@ def is_enabled(call: Call) -> bool:
     return enabled(call) is not FALSE
 
 
-def _works_alone(call: Call) -> bool:
-    owner = call.catalog.types.get(call.callee.partition(" ")[0])
-    for made in objects(call.receiver) if owner and owner.alone_if else ():
-        built = constructor(call.at, made)
-        if owner and any(built.value(name) == Const(value) for name, value in owner.alone_if.items()):
-            return True
-    return False
+def matches(at: Surroundings, value: Value, expected: Scalar) -> Guard:
+    """A text also matches a constant of that name, and may hold `*`. By itself, that matches all but None."""
+    if expected == "*":
+        return where(value, lambda leaf: leaf != NONE)
+
+    def named(leaf: Value) -> Value:
+        text = leaf.name.rpartition(".")[2] if type(leaf) is Named else str(leaf.value) if type(leaf) is Const else None
+        is_alike = text is not None and type(expected) is str and fnmatchcase(text, expected)
+        return Const(expected) if is_alike else leaf
+
+    return compare(at, "Eq", each(value, named), Const(expected))
+
+
+def _owners(call: Call, kind: Type) -> list[Made]:
+    """The objects whose method is called. For a wrapper's method, those are the wrappers."""
+    if not call.receiver or not (kind.alone_if or kind.starts_with):
+        return []
+    found = call.receiver.get(WRAPPER if kind.name in call.catalog.wrappers else KIND)
+    return [leaf for leaf in leaves(found) if type(leaf) is Made]
+
+
+def works_alone(at: Surroundings, kind: Type, made: Made) -> bool:
+    built = constructor(at, made)
+
+    def tests(table: dict[str, Scalar]) -> list[Guard]:
+        return [matches(at, given.get(), value) for name, value in table.items() if (given := built.argument(name))]
+
+    return TRUE in tests(kind.alone_if) and FALSE not in tests(kind.alone_needs)
+
+
+def _is_in_force(call: Call, wrapper: Type) -> bool:
+    """Whether a model has been sharded by now, and is not gathered for the time being."""
+    made = _owners(call, wrapper) if wrapper.starts_with else []
+    is_early = any(call.at.steps_before(wrapper.starts_with, one.origin) == 0 for one in made)
+    return not is_early and (bool(wrapper.forward) or not call.at.is_muted("sharding"))
 
 
 def group_of(call: Call) -> Group:
     entry = call.entry
-    given = call.setting(entry.group) if entry.group else None
+    given = call.receiver if entry.group == "self" and entry.on else call.setting(entry.group) if entry.group else None
     if entry.subgroup or (entry.group and not given and call.is_open):
         return Group(entry.axis or call.at.identity, None, entry.axis or call.at.identity)
     return as_group(call, given) if given else WORLD

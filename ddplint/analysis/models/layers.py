@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ddplint.analysis.domain.joins import leaves
-from ddplint.analysis.domain.values import KIND, Const, Container, Made, Operand, Part
+from ddplint.analysis.domain.values import KIND, Const, Container, Made, Operand, Part, Unknown, Value
 from ddplint.analysis.models import guesses
-from ddplint.analysis.models.context import Surroundings
-from ddplint.catalog.entries import Type
+from ddplint.analysis.models.context import Surroundings, constructor
+from ddplint.catalog.entries import Call, Type
+from ddplint.ir.nodes import NOTHING
 from ddplint.program import library
 from ddplint.program.objects import INSTANCES, Object, resolved
 from ddplint.program.places import EACH
@@ -29,10 +31,20 @@ def parts(at: Surroundings, model: Operand | None) -> Parts:
         elif type(leaf) is Made and leaf.name in at.program.catalog.types:
             kind = at.program.catalog.types[leaf.name]
             inner = (parts(at, one) for one in leaf.arguments.all())
-            found |= set[Type | None]().union(*inner) if kind.holds_layers else {kind if kind.inherits else None}
+            given = filter(None, map(constructor(at, leaf).argument, kind.buffers_with))
+            own = _configured(kind, [one.get(KIND) for one in given]) if kind.inherits else {None}
+            found |= set[Type | None]().union(*inner) if kind.holds_layers else own
         elif type(leaf) is not Const:
             found.add(None)
     return found
+
+
+def _configured(kind: Type, options: list[Value]) -> Parts:
+    """A layer under the arguments that decide whether it has buffers."""
+    if not options:
+        return {kind}
+    known = [bool(one.value) for one in options if type(one) is Const]
+    return {replace(kind, has_buffers=any(known)), *[None] * (len(known) < len(options))}
 
 
 def of_class(program: Program, cls: Scope) -> Parts:
@@ -95,8 +107,12 @@ def _of_function(program: Program, function: Scope, seen: set[Scope]) -> Iterato
                 seen.add(callee.scope)
                 yield from _of_function(program, callee.scope, seen)
             elif kind and (kind.module or kind.has_buffers or kind.has_parameters):
-                yield kind
-            elif callee.kind == "many" or (callee.kind == "external" and not entry and _may_be_layer(program, callee)):
+                given = (library.argument(node, entry or Call(()), name) for name in kind.buffers_with)
+                written = (function.nodes[at] for at in given if at != NOTHING)
+                yield from _configured(kind, [Const(one[1]) if one[0] == "const" else Unknown(0) for one in written])
+            elif callee.kind == "many" or (
+                callee.kind == "external" and (not entry or entry.shards) and _may_be_layer(program, callee)
+            ):
                 yield None
 
 

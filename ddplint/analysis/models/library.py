@@ -52,6 +52,8 @@ def result(call: Call, path: Path) -> Value:
         return data.project(environment(call, call.first), path)
     if entry.wraps:
         return wrappers.wrapped(call, path)
+    if entry.shards and not entry.parameters:
+        return wrappers.sharded(call, NONE) if path == (WRAPPER,) else unknown(call, path)
     if entry.returns_tuple and distributed.group_of(call) == WORLD:
         results = entry.returns_tuple
         return containers.pair(path, lambda i: ranks.plain(at, results[i], at.identity, path[1:]), len(results))
@@ -308,7 +310,9 @@ def changed(call: Call, slot: Slot, path: Path, before: Callable[[Path], Value])
     if name in entry.agrees:
         return distributed.after_agreeing(call, path, before)
     if entry.in_place and (slot == 0 or name == entry.parameters[0]):
-        return wrappers.wrapped(call, path) if path[-1:] and path[-1] in data.ASPECTS else before(path)
+        return wrappers.changed(call, path, before)
+    if entry.shards and path == (WRAPPER,) and (name == entry.subject or entry.wraps_all):
+        return wrappers.sharded(call, before(path))
     if slot != RECEIVER:
         return before(path)
     if entry.sets_mode:

@@ -36,8 +36,7 @@ def position_on(axis: Axis, key: Hashable = None) -> Unknown:
 
 def plain(at: Setting, result: str, key: Hashable, path: Path = (), axis: Axis = None) -> Value:
     """`key` tells this value from others of its kind."""
-    kind = at.program.catalog.types.get(result)
-    if kind and kind.forward and path == (WRAPPER,):
+    if path == (WRAPPER,) and result in at.program.catalog.wrappers:
         return Made("library", hash(key), name=result)
     if result == "loader":
         path = () if path == (KIND,) else path

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import replace
+
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import REPLICATED_FORWARD, SHARDED_FORWARD, SYNCED_NORM, Event, Link, Wrapping
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard
@@ -9,6 +12,8 @@ from ddplint.analysis.domain.joins import choice, each, leaves, options, where
 from ddplint.analysis.domain.topology import WORLD, Group
 from ddplint.analysis.domain.values import (
     AXIS,
+    COUNT,
+    KEYS,
     KIND,
     MODE,
     NONE,
@@ -80,19 +85,16 @@ def _wrapped(call: Call, model: Operand, index: int, path: Path) -> Value:
             return unwrapped(call.at, Part(_Wrapped(call, model, index), ()), path[1:])
     if path == (SYNCED,) and kind.sync_in_training:
         return Const(True)
-    if path == (WRAPPER,) and kind.forward:
+    if (
+        path[-1:] == (WRAPPER,)
+        and (len(path) == 1 or _is_planned(call, path[:-1]))
+        and (kind.forward or not kind.sync_in_training)
+    ):
         if call.entry.on and not call.entry.wraps_all and not distributed.is_enabled(call):
             return model.get(WRAPPER)
         made = call.made(kind.name)
-        arguments = type(made.arguments)(
-            made.arguments.positional,
-            {**made.arguments.keywords, MODEL: model},
-            made.arguments.rest,
-            made.arguments.mappings,
-        )
-        wrapper = Made(
-            "library", hash((made.identity, index)), None, kind.name, made.origin, arguments, made.receiver, made.callee
-        )
+        arguments = replace(made.arguments, keywords={**made.arguments.keywords, MODEL: model})
+        wrapper = replace(made, identity=hash((made.identity, index)), arguments=arguments)
         return each(model.get(KIND), lambda leaf: NONE if type(leaf) is Const else wrapper)
     if kind.forward and containers.is_a(model, "loader") and data.asks_for_items(path):  # it is dealt out
         return ranks.plain(call.at, "loader", call.at.identity, path)
@@ -100,6 +102,33 @@ def _wrapped(call: Call, model: Operand, index: int, path: Path) -> Value:
     if not path:  # whatever its name suggested, it is no data
         return each(found, lambda leaf: Unknown(leaf.identity) if type(leaf) is Unknown else leaf)
     return found
+
+
+def _is_planned(call: Call, part: Path) -> bool:
+    """Whether a plan shards something inside a part of the model."""
+    plan = call.argument(call.entry.plan)
+    keys = (str(leaf.value).split(".") for leaf in leaves(plan.get(KEYS)) if type(leaf) is Const) if plan else ()
+    names = [key if type(key) is str else str(key[0]) for key in part]
+    return any(
+        len(key) > len(names)
+        and all(one == other or "*" in one or other == EACH for one, other in zip(key, names, strict=False))
+        for key in keys
+    )
+
+
+def changed(call: Call, path: Path, before: Callable[[Path], Value]) -> Value:
+    """A part of a model that is wrapped in place."""
+    kind = call.catalog.types[call.entry.wraps]
+    is_own = path[-1:] == ((SYNCED,) if kind.sync_in_training and not kind.forward else (WRAPPER,))
+    return wrapped(call, path) if is_own else before(path)
+
+
+def sharded(call: Call, before: Value) -> Value:
+    """The wrapper of a model that a framework shards without handing back another object."""
+    kind = call.catalog.types[call.entry.shards]
+    is_on = distributed.shards(call, kind.sharded) if kind.sharded else distributed.is_enabled(call)
+    other = call.catalog.next_case.get(call.entry)
+    return call.made(kind.name) if is_on else sharded(replace(call, entry=other), before) if other else before
 
 
 class _Wrapped:
@@ -120,16 +149,21 @@ def unwrapped(at: Surroundings, model: Operand | None, path: Path) -> Value:
         if type(leaf) is not Made:
             return UNWRAPPED
         kind = at.program.catalog.types[leaf.name]
-        if constructor(at, leaf).entry.in_place:
+        if not kind.forward or constructor(at, leaf).entry.in_place:
             return leaf
-        is_left = kind.unwraps_to or (not kind.forward and leaf.name)
-        return (
-            Made("library", leaf.identity, None, is_left, leaf.origin, leaf.arguments, leaf.receiver, leaf.callee)
-            if is_left
-            else UNWRAPPED
-        )
+        left = replace(leaf, name=kind.unwraps_to) if kind.unwraps_to else UNWRAPPED
+        return each(_inner(leaf), lambda inner: inner if _is_sharding(at, inner) else left)
 
     return each(model.get(WRAPPER), inside)
+
+
+def _inner(wrapper: Made) -> Value:
+    model = wrapper.arguments.keywords.get(MODEL)
+    return model.get(WRAPPER) if model else NONE
+
+
+def _is_sharding(at: Surroundings, wrapper: Value) -> bool:
+    return type(wrapper) is Made and at.program.catalog.types[wrapper.name].forward != "replicated"
 
 
 def mode(call: Call) -> Value:
@@ -142,34 +176,29 @@ def wrappers_of(at: Surroundings, model: Operand) -> list[tuple[Guard, Made]]:
     """Each wrapper that a model may be in. If an unrelated setting may have unwrapped it, that is an assumption."""
     value = model.get(WRAPPER)
     found = [(guard, leaf) for guard, leaf in options(value) if type(leaf) is Made]
-    is_unsure = any(
-        leaf == UNWRAPPED or (type(leaf) is Made and not at.program.catalog.types[leaf.name].forward)
-        for leaf in leaves(value)
-    )
-    if is_unsure and len(options(value)) > 1:
-        return [(guard & at.guards.assumed(Assumption(Assumed.WRAPPED)), leaf) for guard, leaf in found]
+    bare = at.program.catalog.unwrapped_types
+    if UNWRAPPED in leaves(value) or any(leaf.name in bare for _, leaf in found):
+        unsure = Assumption(Assumed.WRAPPED)
+        return [(guard if leaf.name in bare else guard & at.guards.assumed(unsure), leaf) for guard, leaf in found]
     return found
 
 
 def forward_events(call: Call, model: Operand) -> list[Event]:
     link = Link(call.at.site, call.name)
     has_norm = is_synced(call.at, model)
+    training = where(model.get(MODE), lambda leaf: type(leaf) is Mode and leaf.training) if has_norm else FALSE
     found = [
-        event._replace(wrapping=_wrapping(call, one, guard, has_norm))
+        event._replace(wrapping=_wrapping(call, one, guard, has_norm, training is not FALSE))
         for guard, one in wrappers_of(call.at, model)
-        for event in _sent(call, one, guard, link)
+        for event in _sent(replace(call, receiver=model), one, guard, link)
     ]
-    if has_norm:
-        training = where(model.get(MODE), lambda leaf: type(leaf) is Mode and leaf.training)
-        found += (
-            [Event("forward", SYNCED_NORM, (link,), training)] if training is not FALSE and not training.varies else []
-        )
-    return found
+    return found + [Event("forward", SYNCED_NORM, (link,), training)] * (training is not FALSE and not training.varies)
 
 
-def _wrapping(call: Call, wrapper: Made, guard: Guard, has_norm: bool) -> Wrapping:
+def _wrapping(call: Call, wrapper: Made, guard: Guard, has_norm: bool, is_norm_on: bool) -> Wrapping:
     kind = call.catalog.types[wrapper.name]
     is_whole = kind.forward == "replicated" and not distributed.shards(call, kind.sharded)
+    is_whole &= not is_norm_on and not any(_is_sharding(call.at, one) for one in leaves(_inner(wrapper)))
     site = wrapper.origin.site if wrapper.origin else None
     is_certain = guard is TRUE and not has_norm
     return Wrapping(
@@ -192,22 +221,28 @@ def _sent(call: Call, wrapper: Made, guard: Guard, link: Link) -> list[Event]:
     gradient buckets, once. Of several forwards without gradients, only the first broadcasts."""
     at, kind = call.at, call.catalog.types[wrapper.name]
     if own := call.catalog.methods.get(kind.name, "__call__"):
-        sent = distributed.events(Call(at, f"{kind.name} forward", own, call.arguments))
+        sent = distributed.events(replace(call, callee=f"{kind.name} forward", entry=own))
         return [one._replace(guard=one.guard & guard, chain=(link,)) for one in sent]
-    if not kind.forward or is_loader(wrapper):
+    if not kind.forward or is_loader(wrapper) or distributed.works_alone(at, kind, wrapper):
         return []
     event = Event("forward", SHARDED_FORWARD, (link,), guard, group=group_of(at, wrapper))
     if kind.forward == "sharded":
         return [event]
+    for holds, inner in options(_inner(wrapper)):
+        if type(inner) is Made and _is_sharding(at, inner) and (sent := _sent(call, inner, guard & holds, link)):
+            return sent
     has_gradients, may_shard = not at.is_muted("gradients"), distributed.shards(call, kind.sharded)
-    is_on = all(value == Const(True) or value == NONE for value in settings(at, wrapper, kind.buffer_options))
+    chosen = [one for one in settings(at, wrapper, (kind.buffer_override,)) if one != NONE]
+    is_on = all(one in (Const(True), NONE) for one in chosen or settings(at, wrapper, kind.buffer_options))
+    if is_on and kind.buffer_switch and call.receiver and at.program.fields.is_assigned(kind.buffer_switch):
+        is_on = Const(False) not in leaves(call.receiver.get(kind.buffer_switch))
     parts = layers.parts(at, wrapper.arguments.keywords.get(MODEL)) if is_on else set()
     has_buffers, may_have = any(part and part.has_buffers for part in parts), None in parts
     if may_shard and not has_buffers:
         guard &= at.guards.assumed(Assumption(Assumed.SHARDED))
         if not (has_gradients or may_have):
             return [event._replace(guard=guard, is_sharded=True)]
-    elif not has_buffers and (may_have or has_gradients):
+    elif not has_buffers and (may_have or (has_gradients and _may_rebuild(at, wrapper))):
         guard &= at.guards.assumed(Assumption(Assumed.BUFFERS if may_have else Assumed.REBUILD))
     elif not has_buffers:
         return []
@@ -222,6 +257,11 @@ def _sent(call: Call, wrapper: Made, guard: Guard, link: Link) -> list[Event]:
     ]
 
 
+def _may_rebuild(at: Surroundings, wrapper: Made) -> bool:
+    """The buckets are rebuilt in the forward that follows the first backward."""
+    return at.steps_before("", wrapper.origin) in (None, 1)
+
+
 def is_loader(wrapper: Made) -> bool:
     model = wrapper.arguments.keywords.get(MODEL)
     return bool(model and containers.is_a(model, "loader"))
@@ -230,7 +270,18 @@ def is_loader(wrapper: Made) -> bool:
 def group_of(at: Surroundings, wrapper: Made) -> Group:
     built = constructor(at, wrapper)
     given = built.argument(built.entry.group)
-    return distributed.as_group(built, given) if given else WORLD
+    meshes = (constructor(at, one) for one in objects(given))
+    is_flat = any(
+        one.entry.creates == "mesh" and len(shape := one.arguments.all()) > 1 and shape[1].get(COUNT) == Const(1)
+        for one in meshes
+    )
+    return (
+        distributed.group_of(built)
+        if built.entry.subgroup
+        else distributed.as_group(built, given)
+        if given and not is_flat
+        else WORLD
+    )
 
 
 def _configuring(at: Surroundings, wrapper: Made) -> list[Call | None]:
@@ -266,6 +317,11 @@ def allows_unused(at: Surroundings, wrapper: Made) -> bool:
         is_hidden
         or not kind.unused_options
         or any(v != Const(False) for v in settings(at, wrapper, kind.unused_options))
+        or any(
+            type(value) is not Made and distributed.matches(at, value, expected) is not FALSE
+            for name, expected in kind.unused_if.items()
+            for value in settings(at, wrapper, (name,))
+        )
     )
 
 
@@ -285,11 +341,17 @@ def forward_of(loss: Operand | None) -> Made | None:
 
 
 def pass_events(at: Surroundings, iterable: Operand) -> list[Event]:
-    """A prepared loader that shuffles shares its seed at each pass."""
+    """A prepared loader that shuffles shares its seed at each pass, and one that is dispatched sends each batch."""
     sources = [constructor(at, one) for one in objects(Part(iterable, (SOURCE,))) if one.name == "loader"]
-    if not any(source.value(source.entry.shuffles) == Const(True) for source in sources):
-        return []
-    link = Link(at.site, "the loader's shuffle")
-    return [
-        Event("collective", "broadcast", (link,), guard, is_first_only=True) for guard, _ in wrappers_of(at, iterable)
-    ]
+    shuffles = any(source.value(source.entry.shuffles) == Const(True) for source in sources)
+    classes = (one.scope for source in sources for one in objects(source.first) if one.scope)
+    is_stream = any(kind.stream for cls in classes for kind in at.program.hierarchy.types(cls))
+    found = []
+    for guard, wrapper in wrappers_of(at, iterable) if sources else ():
+        names = at.program.catalog.types[wrapper.name].dispatch_options
+        chosen = [one == Const(True) for one in settings(at, wrapper, names) if one != NONE]
+        is_dispatched = all(chosen) if chosen else is_stream and bool(names)
+        if is_dispatched or shuffles:
+            link = Link(at.site, "the loader's dispatch" if is_dispatched else "the loader's shuffle")
+            found.append(Event("collective", "broadcast", (link,), guard, is_first_only=not is_dispatched))
+    return found
