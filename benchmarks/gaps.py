@@ -34,7 +34,8 @@ _WHEELS = "accelerate|transformers|pytorch-lightning|megatron-core"
 
 
 def linked(root: Path, folder: Path) -> Program:
-    files = tuple(sorted(map(str, folder.rglob("*.py"))))
+    parents = (up / "__init__.py" for up in folder.parents if root in up.parents)
+    files = tuple(sorted(map(str, [*folder.rglob("*.py"), *parents])))
     return link(Job(str(root), files, frozenset(files), load_catalog(), strategy="ddp"), Sources({}), None).program
 
 

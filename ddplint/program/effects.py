@@ -173,7 +173,9 @@ class Effects:
     def wrapping(self, method: Scope) -> entries.Call | None:
         kinds = self._hierarchy.types(method.owner) if method.owner else ()
         listed = (self._catalog.methods.get(kind.name, method.name) for kind in kinds)
-        return next((entry for entry in listed if entry and entry.around_overrides), None)
+        entry = next((entry for entry in listed if entry and entry.around_overrides), None)
+        options = [name.encode() for name in entry.unless] if entry else ()
+        return None if any(name in one[5] for name in options for one in method.module.ir.scopes) else entry
 
     def _forwards(self, strategies: frozenset[str]) -> Iterator[Point]:
         """Where a wrapped model, or a layer that communicates, may be called."""
@@ -203,7 +205,12 @@ class Effects:
             given = {name for name, result in hook.arguments.items() if result in hot}
             for scope in self._names.functions_named(hook.names) if given else ():
                 starts += [Point(scope, at) for at, one in enumerate(scope.body.signature) if one[0] in given]
-        for scope, position in self._flows.carriers(sorted(starts)):
+        seen: set[Point] = set()
+        carriers = self._flows.carriers(sorted(starts), seen=seen)
+        for scope in dict.fromkeys(one.scope for one in carriers):  # its callers need not name a function
+            if any(Point(scope, value) in seen for _, value in scope.results):
+                carriers += self._flows.carriers(self._flows.callers(scope), seen=seen)
+        for scope, position in carriers:
             for user in scope.users.get(position, ()):
                 node = scope.nodes[user]
                 if node[0] == "attribute" and node[2] in catalog.wrapper_methods:

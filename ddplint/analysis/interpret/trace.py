@@ -151,6 +151,8 @@ class Tracer:
         inner = tuple(
             one._replace(loops=one.loops + loops, depth=max(one.depth, frame.depth)) for one in event.branches
         )
+        if inner and frame.scope in frame.program.muting and At(frame, position).is_muted("uneven-steps"):
+            inner = tuple(one for one in inner if one.kind not in ("loop", "break", "continue"))
         guard = event.guard & _first_call(frame, position) if frame.depth else event.guard
         return event._replace(branches=(*branches, *inner), loops=event.loops + loops, guard=guard)
 
