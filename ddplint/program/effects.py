@@ -6,6 +6,7 @@ The answer only selects code. Whether a call does so with its arguments is for t
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 
 from ddplint.catalog import entries
 from ddplint.ir.nodes import IMPORTED, NOTHING, OWN, STORED, Id
@@ -14,7 +15,7 @@ from ddplint.program.callgraph import CallGraph
 from ddplint.program.flows import Flows
 from ddplint.program.hierarchy import Hierarchy
 from ddplint.program.names import Names
-from ddplint.program.objects import Object, resolved
+from ddplint.program.objects import INSTANCES, Object, resolved
 from ddplint.program.places import listed_from
 from ddplint.program.pointsto import PointsTo
 from ddplint.program.scopes import Point, Scope
@@ -28,6 +29,7 @@ class Effects:
         self._names, self._hierarchy, self._points_to, self._graph = names, hierarchy, points_to, graph
         self._flows, self._catalog = flows, names.catalog
         self.handing: set[Point] = set()  # the calls that hand on a function with an effect
+        self.changed_fields: dict[str, list[tuple[Scope, Point]]] = {}  # each class, and an object that may be sharded
 
     def communicating(self, strategies: frozenset[str]) -> Sites:
         direct = self.calls(lambda entry: entry.collective or entry.backward or entry.first)
@@ -56,9 +58,19 @@ class Effects:
             if scope not in sites and scope.kind != "class":  # naming a class does not run its body
                 handovers = self._flows.handovers(scope)
                 self.handing.update(handovers)
+                pending += self._runners.get(scope, ())
                 pending += (*self._flows.callers(scope), *handovers, *(self._importers(scope) if imports else ()))
             sites.setdefault(scope, set()).add(position)
         return sites
+
+    @cached_property
+    def _runners(self) -> dict[Scope, list[Point]]:
+        """The calls of a framework's methods that run each static method of a subclass."""
+        found: dict[Scope, list[Point]] = {}
+        for point in self.calls(lambda entry: entry.runs):
+            for function in self._graph.reached(*point):
+                found.setdefault(function, []).append(point)
+        return found
 
     def _importers(self, scope: Scope) -> Iterator[Point]:
         """The imports that run a module's body."""
@@ -137,8 +149,7 @@ class Effects:
                 changes += [(scope, method[1], value) for value in (*node[2], *node[4])]
         starts = [Point(scope, owner) for scope, owner, value in changes if scope.nodes[value] != ("const", True)]
         wholes = self._wholes(starts)
-        texts = (node[1] for one in starts for node in one.scope.nodes if node[0] == "const")
-        names = {part for text in texts if isinstance(text, str) for part in text.split(".")}
+        names = {part for one in starts for text in _texts(one.scope) for part in text.split(".")}
         return names | {node[2] for one in wholes if (node := one.node)[0] == "attribute"}
 
     def _wholes(self, parts: list[Point]) -> list[Point]:
@@ -177,25 +188,55 @@ class Effects:
         options = [name.encode() for name in entry.unless] if entry else ()
         return None if any(name in one[5] for name in options for one in method.module.ir.scopes) else entry
 
+    def _wrapping(self, hot: set[str]) -> Iterator[Point]:
+        """The nodes that may hold what a call wraps or shards, or a model of which that is a part."""
+        changed: list[Point] = []
+        parts: list[tuple[Point, str]] = []
+        for point in self.calls(lambda entry: entry.wraps or entry.shards in hot):
+            scope, node = point.scope, point.node
+            assert node[0] == "call"
+            for entry in self._graph.entries(*point):
+                if entry.wraps or (not entry.parameters and not {*entry.keywords}.isdisjoint(node[3])):
+                    yield point
+                if entry.in_place or (entry.shards in hot and (entry.parameters or entry.wraps_all)):
+                    given = (
+                        node[2]
+                        if entry.wraps_all
+                        else [library.argument(node, entry, entry.subject or entry.parameters[0])]
+                    )
+                    changed += (models := [Point(scope, at) for at in given if at != NOTHING])
+                    parts += [
+                        (one, text.partition(".")[0])
+                        for one in models
+                        if entry.plan
+                        for text in _texts(scope)
+                        if "." in text
+                    ]
+        yield from (wholes := self._wholes(changed))
+        parts += [(Point(one.scope, node[1]), node[2]) for one in wholes if (node := one.node)[0] == "attribute"]
+        for owner, name in dict.fromkeys(parts):
+            yield from (Point(owner.scope, at) for at in owner.scope.named(name))
+            for holder in self._owners(owner, name):
+                self.changed_fields.setdefault(name, []).append((holder, owner))
+                yield from self._flows.readers([Object("family", holder)], name)
+
+    def _owners(self, owner: Point, name: str) -> list[Scope]:
+        """An object's classes. Where they are out of sight, the only class that has such a field."""
+        known = sorted(one.scope for one in self._points_to.of(*owner) if one.scope and one.kind in INSTANCES)
+        having = {one.owner for one in self._names.mentioning(OWN + STORED + name) if one.owner}
+        return known or [one for one in having if len(having) == 1]
+
     def _forwards(self, strategies: frozenset[str]) -> Iterator[Point]:
         """Where a wrapped model, or a layer that communicates, may be called."""
         catalog = self._catalog
-        hot = {name for name, kind in catalog.types.items() if kind.forward or kind.sync_in_training}
-        hot |= {name for name in catalog.types if (own := catalog.methods.get(name, "__call__")) and own.collective}
-        starts = list(self._values(lambda value: value.returns in hot))
-        changed: list[Point] = []
-        for point in self.calls(lambda entry: entry.wraps or entry.shards):
-            for entry in self._graph.entries(*point) if (node := point.node)[0] == "call" else ():
-                if entry.wraps or (not entry.parameters and any(name in node[3] for name in entry.keywords)):
-                    starts.append(point)
-                if entry.in_place or (entry.shards and strategies & {*catalog.types[entry.shards].sharded}):
-                    named = (
-                        [library.argument(node, entry, name) for name in [entry.subject or entry.parameters[0]]]
-                        if entry.parameters
-                        else node[2]
-                    )
-                    changed += [Point(point.scope, at) for at in named]
-        starts += [source for one in self._wholes(changed) for source in self._flows.sources(*one)]
+        hot = {
+            name
+            for name, kind in catalog.types.items()
+            if kind.forward
+            or kind.sync_in_training
+            or ((own := catalog.methods.get(name, "__call__")) and own.collective and _holds(own.sharded, strategies))
+        }
+        starts = [*self._values(lambda value: value.returns in hot), *self._wrapping(hot)]
         for name in self._spellings(name for kind in hot for name in catalog.types[kind].classes if "*" not in name):
             for scope, position in self._reading(name):
                 starts += [Point(scope, call) for call in scope.calls_of(position)]
@@ -204,7 +245,8 @@ class Effects:
         for hook in catalog.all(entries.Hook):
             given = {name for name, result in hook.arguments.items() if result in hot}
             for scope in self._names.functions_named(hook.names) if given else ():
-                starts += [Point(scope, at) for at, one in enumerate(scope.body.signature) if one[0] in given]
+                signature = enumerate(scope.body.signature)
+                starts += [Point(scope, at) for at, one in signature if one[0] in given or one[1] == "**"]
         seen: set[Point] = set()
         carriers = self._flows.carriers(sorted(starts), seen=seen)
         for scope in dict.fromkeys(one.scope for one in carriers):  # its callers need not name a function
@@ -218,3 +260,11 @@ class Effects:
                 elif node[0] == "call":
                     if node[1] == position or any(entry.calls for entry in self._graph.entries(scope, user)):
                         yield Point(scope, user)
+
+
+def _holds(needed: tuple[str, ...], strategies: frozenset[str]) -> bool:
+    return not needed or not strategies.isdisjoint(needed)
+
+
+def _texts(scope: Scope) -> list[str]:
+    return [node[1] for node in scope.nodes if node[0] == "const" and isinstance(node[1], str)]

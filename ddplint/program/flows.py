@@ -180,6 +180,9 @@ class Flows:
     def _stored(self, scope: Scope, owner: Id, name: str) -> Iterator[Point]:
         """The nodes that may read what is stored under a name."""
         holders = self._names.lookup(scope, name) if owner == NOTHING else self._points_to.of(scope, owner)
+        return self.readers(holders, name)
+
+    def readers(self, holders: Iterable[Object], name: str) -> Iterator[Point]:
         for one in sorted(holders, key=Object.order):
             if one.scope and (one.kind == "variable" or one.scope.kind == "class"):
                 yield from self._readers(one if one.kind == "variable" else Object("family", one.scope), name)

@@ -38,11 +38,12 @@ class Names:
         return [scope for module in self._index.get(name, ()) for scope in module.mentioning(name)]
 
     def functions_named(self, names: Collection[str]) -> list[Scope]:
+        prefixes = tuple(name[:-1] for name in names if name.endswith("*"))
         return [
             module.scope(number)
             for module in self.modules.values()
             for number, scope in enumerate(module.ir.scopes)
-            if scope[1] in names
+            if scope[1] in names or scope[1].startswith(prefixes)
         ]
 
     def static(self, scope: Scope, position: Id) -> Definitions:
@@ -124,7 +125,8 @@ class Names:
 
     def member(self, of: Object, name: str) -> Definitions:
         if of.kind == "external":
-            return (Object("external", name=f"{of.name}.{name}"),)
+            is_object = (value := self.catalog.constants.get(of.name)) and value.returns in self.catalog.result_types
+            return () if is_object else (Object("external", name=f"{of.name}.{name}"),)
         if of.kind == "class" and of.scope and name in of.scope.body.bindings:
             return tuple(one for one in self.bound(of.scope, name) if one.kind == "class")
         if of.kind != "module":

@@ -231,7 +231,8 @@ class _Dispatch:
             return
         methods = [one for one in callees if one.kind in ("method", "property", "member", "external")]
         is_field = not methods and called and (callees or self._program.fields.is_assigned(name))
-        if called and (name in catalog.unwrapping or (is_field and not any(one.kind == "foreign" for one in callees))):
+        is_selected = not methods and self._position in self._program.communicating.get(self._frame.scope, ())
+        if called and (is_selected or (is_field and not any(one.kind == "foreign" for one in callees))):
             yield from _under(rest, self.call(called, arguments, callees, receiver))
         elif methods:
             yield from _under(rest, self._any_of(methods, arguments, receiver))

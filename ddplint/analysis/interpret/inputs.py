@@ -31,6 +31,7 @@ from ddplint.analysis.domain.values import (
     MISSING,
     MODE,
     NONE,
+    WRAPPER,
     Const,
     Container,
     Made,
@@ -58,6 +59,8 @@ def parameter(frame: Frame, position: Id, path: Path) -> Value:
         return _variadic(frame, position, kind, path)
     given = _from_outside if frame.arguments is None else _passed
     value = given(frame, position, path)
+    if kind == "**" and path[1:] == (WRAPPER,) and (given_by_hook := _hooked(frame, str(path[0][0]))):
+        return ranks.plain(frame, given_by_hook, (frame.identity, path[0]), path[1:])
     stand_in = _stand_in(frame, position) if path != (KIND,) or is_opaque(value) else None
     if not stand_in or variance_of(value).cause or (path == (KIND,) and stand_in[0] != "loader"):
         return value
@@ -73,12 +76,18 @@ def _stand_in(frame: Frame, position: Id) -> tuple[str, bool] | None:
     """What a parameter is if nothing is known of its argument, and whether only its name or annotation says so."""
     scope, catalog = frame.scope, frame.program.catalog
     name, _, default, annotation = scope.body.signature[position]
-    for owner in frame.program.hierarchy.types(scope.owner) if scope.owner else ():
-        if (hook := catalog.hooks.get(owner.name, scope.name)) and name in hook.arguments:
-            return hook.arguments[name], False
+    if given_by_hook := _hooked(frame, name):
+        return given_by_hook, False
     written = scope.parent.nodes[default] if scope.parent and default != NOTHING else ("", None)
     result = guesses.for_parameter(catalog, name, annotation, written[1] if written[0] == "const" else None)
     return (result, True) if result else None
+
+
+def _hooked(frame: Frame, parameter: str) -> str | None:
+    scope, program = frame.scope, frame.program
+    kinds = program.hierarchy.types(scope.owner) if scope.owner else ()
+    hooks = (program.catalog.hooks.get(kind.name, scope.name) for kind in kinds)
+    return next((hook.arguments[parameter] for hook in hooks if hook and parameter in hook.arguments), None)
 
 
 def _passed(frame: Frame, position: Id, path: Path) -> Value:
@@ -269,6 +278,11 @@ def _field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value
         if method.name not in CONSTRUCTORS
         for one in _stored_by(frame, method, path, unknown)
     ]
+    for holder, owner in program.effects.changed_fields.get(name, ())[:MOST_CALLERS] if path[-1] == WRAPPER else ():
+        if holder in program.hierarchy.relatives(cls) and (owner.position or not owner.scope.has_receiver):
+            root = interpreter.root(owner.scope)  # it may shard the field from outside
+            holds = frame.guards.assumed(Assumption(Assumed.FIELD, owner.scope.qualname or "<module>"))
+            later.append(choice(((holds, root.value(owner.position, path, root.summary.end)), (~holds, NONE))))
     if any(is_agreed(leaf) for value in later for leaf in leaves(value)):
         return unknown._replace(kind="agreed") if type(unknown) is Unknown else unknown
     is_fixed = len(set(starts)) == 1 and not later and not program.fields.outside_stores(name)

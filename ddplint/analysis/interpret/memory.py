@@ -46,7 +46,7 @@ from ddplint.analysis.models import library
 from ddplint.analysis.models.operators import arithmetic
 from ddplint.ir import nodes as ir
 from ddplint.ir.nodes import Id
-from ddplint.program.places import EACH, RECEIVER, Path, Slot, Write, is_item, may_match, place
+from ddplint.program.places import EACH, PART, RECEIVER, Path, Slot, Write, is_item, may_match, place
 
 
 def changes(frame: Frame, position: Id, path: Path) -> list[Change]:
@@ -68,6 +68,8 @@ def _changes(frame: Frame, position: Id, path: Path) -> Iterator[Change]:
     is_whole = not path or path[-1] in (COUNT, KEYS)
     for write in writes:
         keys = tuple(key for key in write.path if key not in unwrapping) if is_mode else write.path
+        if keys[-1:] == (PART,) and path[-1:] == (WRAPPER,):
+            keys = (*keys[:-1], EACH)
         if write.position <= born or len(keys) < len(prefix) or not all(map(may_match, keys, prefix)):
             continue
         keys, is_store = keys[len(prefix) :], write.kind == "store"
@@ -77,7 +79,8 @@ def _changes(frame: Frame, position: Id, path: Path) -> Iterator[Change]:
         elif path[-1:] == (WRAPPER,) and len(keys) >= len(path):  # a part of a model may be sharded
             is_part = not is_store and all(map(may_match, keys, path[:-1]))
             if is_part and frame.program.mutation.may_change(scope, write, path):
-                yield from [Change(write, (WRAPPER,), (), False)] * (not frame.program.is_no_model(scope, position))
+                is_model = len(path) > 1 or not frame.program.is_no_model(scope, position)
+                yield from [Change(write, (WRAPPER,), (), False)] * is_model
         elif len(keys) <= len(path) and all(map(may_match, keys, path)):
             below = path[len(keys) :]
             if keys if is_store else frame.program.mutation.may_change(scope, write, below):

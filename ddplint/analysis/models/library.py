@@ -17,6 +17,7 @@ from ddplint.analysis.domain.values import (
     NONE,
     SHAPE,
     SOURCE,
+    WRAPPER,
     Const,
     Container,
     Operand,

@@ -112,6 +112,8 @@ def _equal(at: Setting, one: Leaf, other: Leaf) -> Guard:
     one, other = _plain(one), _plain(other)
     if type(one) is Const and type(other) is Const:
         sample, literal = (one, other) if one.is_sample else (other, one)
+        if sample.is_sample and type(literal.value) is str and literal.value.isdecimal():  # from the environment
+            return _equal(at, sample, Const(int(literal.value)))
         if sample.is_sample and not literal.is_sample and type(literal.value) is int and literal.value > 1:
             if sample.value == len(RANKS):
                 return at.guards.atom(("size", literal.value))

@@ -342,7 +342,9 @@ def forward_of(loss: Operand | None) -> Made | None:
 
 def pass_events(at: Surroundings, iterable: Operand) -> list[Event]:
     """A prepared loader that shuffles shares its seed at each pass, and one that is dispatched sends each batch."""
-    sources = [constructor(at, one) for one in leaves(iterable.get(SOURCE)) if type(one) is Made and one.name == "loader"]
+    sources = [
+        constructor(at, one) for one in leaves(iterable.get(SOURCE)) if type(one) is Made and one.name == "loader"
+    ]
     shuffles = any(source.value(source.entry.shuffles) == Const(True) for source in sources)
     classes = (one.scope for source in sources for one in objects(source.first) if one.scope)
     is_stream = any(kind.stream for cls in classes for kind in at.program.hierarchy.types(cls))
