@@ -152,6 +152,8 @@ class Tracer:
         inner = tuple(
             one._replace(loops=one.loops + loops, depth=max(one.depth, frame.depth)) for one in event.branches
         )
+        if inner and frame.scope in frame.program.muting and At(frame, position).is_muted("uneven-steps"):
+            inner = tuple(one for one in inner if one.kind not in ("loop", "break", "continue"))
         guard = event.guard & _first_call(frame, position) if frame.depth else event.guard
         return event._replace(branches=(*branches, *inner), loops=event.loops + loops, guard=guard)
 
@@ -270,7 +272,7 @@ def _library_events(call: Call, frame: Frame, position: Id) -> list[Event]:
     link = Link(at.site, call.name)
     if frame.nodes[position][0] == "attribute":
         value = call.catalog.attributes.get(*call.callee.split())
-        return [Event("collective", value.collective, (link,))] if value and value.collective else []
+        return distributed.read_events(call, value) if value and value.collective else []
     if entry.first:
         first = truth_of(at, ranks.plain(at, entry.first, None))
         halves = (
