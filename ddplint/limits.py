@@ -3,6 +3,8 @@
 # Past these, the analysis widens: it goes on with a coarser value.
 MOST_OBJECTS = 16  # that an expression points to; more are "many"
 MOST_KEYS = 3  # in a path into containers, for points-to
+MOST_SOURCES = 24  # calls whose arguments a parameter points to; with more, only its annotation counts
+DEEPEST_EQUATION = 100  # that the points-to solver recurses into; deeper ones wait their turn
 LONGEST_PATH = 7  # of keys into a value
 MOST_OPTIONS = 10  # of a choice between values
 MOST_ATOMS = 6  # in the guard of such an option

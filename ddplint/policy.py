@@ -5,6 +5,7 @@ An assumption is `medium` if `benchmarks/findings.py` shows it to be right at le
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
@@ -25,12 +26,23 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
     Assumed.PENDING: "medium",
     Assumed.GROUP: "medium",
     Assumed.DATA_GROUP: "medium",
+    Assumed.ANY_GROUP: "medium",
     Assumed.FILE: "medium",
     Assumed.TIMEOUT: "medium",
     Assumed.UNIT: "medium",
     Assumed.SAME_JOB: "medium",
     Assumed.SETTINGS: "medium",
     Assumed.FAILURE: "medium",
+    Assumed.PATH: "medium",
+    Assumed.LENGTHS: "medium",
+    Assumed.OPTIONAL: "medium",
+    Assumed.SIGNAL: "medium",
+    Assumed.HASHED: "medium",
+    Assumed.TOGETHER: "low",
+    Assumed.STATUS: "low",
+    Assumed.MEMBERS: "low",
+    Assumed.RAGGED: "low",
+    Assumed.UNPADDED: "low",
     Assumed.FIRST_CALL: "low",
     Assumed.WRAPPED: "low",
     Assumed.FROZEN: "low",
@@ -41,9 +53,13 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
     Assumed.SLOW: "low",
     Assumed.USED: "low",
 }
+_MOST_OF_A_KIND = {Assumed.PATH: 1}  # each may well hold, but more seldom hold together
 SUREST_FIRST: tuple[Confidence, ...] = ("high", "medium", "low")
 
 
 def confidence(assumptions: Iterable[Assumption]) -> Confidence:
     """That of the weakest assumption. A finding that rests on the code alone is `high`."""
-    return max((_CONFIDENCE[one.kind] for one in assumptions), key=SUREST_FIRST.index, default="high")
+    counts = Counter(one.kind for one in set(assumptions))
+    if any(counts[kind] > most for kind, most in _MOST_OF_A_KIND.items()):
+        return "low"
+    return max((_CONFIDENCE[kind] for kind in counts), key=SUREST_FIRST.index, default="high")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.interpret.evaluate import evaluate
 from ddplint.analysis.interpret.frames import Frame, Interpreter
-from ddplint.analysis.matching import collectives, creations, missing, modes
+from ddplint.analysis.matching import collectives, creations, messages, missing, modes, payloads
 from ddplint.analysis.matching.candidates import Candidate, Incomplete, ModeDependentResult
 from ddplint.analysis.matching.timeouts import questions as timeouts
 from ddplint.analysis.matching.timeouts.slow import slow_ranks
@@ -58,6 +58,7 @@ def analyse(program: Program, shapes: modes.Shapes, wanted: Callable[[Scope], bo
 def _questions(program: Program, shapes: modes.Shapes) -> Iterator[tuple[Scope, Question]]:
     for scope in sorted(program.communicating):
         yield scope, collectives.divergences
+        yield scope, payloads.payloads
         yield scope, missing.missing_values
         yield scope, missing.unresolved_calls
         yield scope, lambda root: modes.splits(root, shapes)
@@ -66,5 +67,7 @@ def _questions(program: Program, shapes: modes.Shapes) -> Iterator[tuple[Scope, 
     for forward in sorted(forward for forward, found in shapes.items() if found.certain):
         for scope, position in program.flows.callers(forward):
             yield scope, lambda root, position=position: modes.misuses(root, position, shapes)  # type: ignore[misc]
+    for scope in sorted(program.sending):
+        yield scope, messages.unmatched_messages
     for scope in sorted(program.creating):
         yield scope, creations.shadowed_timeouts

@@ -24,6 +24,11 @@ A *result* is one of these words, or the name of a `[[type]]`, which gives an ob
     generator                       a source of random numbers, which differs if its seed involves the rank
     content                         computed from the contents of the arguments, and fit to decide a test
     joined                          as `content`, with a size that differs where the sizes of the arguments do
+    stacked                         as `joined`, along a new first dimension
+    padded                          as `content`, with a size that differs where the longest item's length does
+    generated                       as `data`, with a length that differs between ranks
+    evened                          as `data`, with the same size on all ranks
+    filled                          a new tensor, whose size is the first argument
     filtered                        as `content`, with a size that depends on the contents too
     size                            the length or shape of the first argument (of a method: the object)
     world-group, group              the default process group; a subgroup, whose ranks are in `members`
@@ -49,6 +54,7 @@ RESULTS = (
     | DATA_RESULTS
     | {"world-size", "local-world-size", "true", "false", "none", "uniform", "agreed"}
     | {"clock", "random", "file-test", "same", "content", "filtered", "size", "tensor", "share", "generator"}
+    | {"stacked", "padded", "generated", "evened", "filled"}
     | {"parts", "joined", "world-group", "group", "unwrapped", "duration"}
 )
 
@@ -91,6 +97,12 @@ class Call:
     calls: str = ""  # this argument is called at once, as by `torch.jit.trace`
     runs: str = ""  # a method that runs the subclass's static method of this name, as an autograd function's `apply`
     spawns: str = ""  # this argument is called on every rank, with the rank and then `args`
+    handles: str = ""  # this argument is called when a signal arrives
+    collates: str = ""  # this argument makes a batch of a list of samples
+    payload: str = ""  # its size, or its keys, must be the same on all ranks
+    message: Literal["", "send", "recv", "background"] = ""  # between two ranks; the first two wait for the peer
+    peer: str = ""
+    rejects_none: bool = False  # it raises if its first argument is None
     seeds: bool = False  # its first argument seeds the random numbers
     seeds_by_rank: str = ""  # ... and this one, if true, adds the rank
     shuffles: str = ""  # this argument, if true, makes a loader shuffle

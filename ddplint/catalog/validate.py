@@ -31,7 +31,19 @@ _STRATEGY_FIELDS = ("sharded", "implies")
 _PARAMETER_FIELDS = (
     *("only_if", "unless", "unless_given", "group", "root", "reduction", "members", "agrees"),
     *("subject", "calls", "spawns", "creates_from", "timeout", "handlers"),
-    *("ignores_timeout_if", "timeout_options", "seeds_by_rank", "shuffles", "samplers", "plan", "aliases"),
+    *(
+        "ignores_timeout_if",
+        "timeout_options",
+        "seeds_by_rank",
+        "shuffles",
+        "samplers",
+        "handles",
+        "collates",
+        "payload",
+        "peer",
+        "plan",
+        "aliases",
+    ),
 )
 _KINDS = {str: "a string", bool: "true or false", int: "a whole number"}
 

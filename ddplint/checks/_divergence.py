@@ -14,7 +14,7 @@ from ddplint.checks import _wording as wording
 from ddplint.checks._code import Code
 from ddplint.finding import Finding, Fix, Lane, Step, Symptom
 
-Nature = Literal["flag", "handler", "loop", "data", "forward", "mismatch", "exit", "guard"]
+Nature = Literal["flag", "handler", "loop", "data", "forward", "mismatch", "group", "exit", "guard"]
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,8 @@ def _nature(divergence: Divergence, operation: Operation) -> Nature:
     if branch.kind == "return" and is_elsewhere:
         return "guard"
     if divergence.instead and not branch.is_exit:
-        return "mismatch"
+        groups = {one.event.group for one in (operation, divergence.instead) if one.event.group.members}
+        return "group" if len(groups) > 1 else "mismatch"
     return "exit" if branch.is_exit else "guard"
 
 

@@ -12,7 +12,8 @@ def check(candidate: Candidate, code: Code) -> Finding | None:
     if not isinstance(candidate, MissingValue):
         return None
     node = code.syntax(candidate.use)
-    operands = getattr(node, "args", [None]) if candidate.role == "argument" else [getattr(node, "value", None)]
+    side = candidate.role if candidate.role in ("left", "right") else "value"
+    operands = getattr(node, "args", [None]) if candidate.role == "argument" else [getattr(node, side, None)]
     use = code.part(candidate.use, operands[0]) if operands and candidate.role != "each" else candidate.use
     subject = f"what is unpacked into {code.quote(use)}" if candidate.role == "unpack" else code.quote(use)
     finding = Finding(

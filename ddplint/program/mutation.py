@@ -24,20 +24,20 @@ class Mutation:
     def may_change(self, scope: Scope, write: Write, path: Path) -> bool:
         names = [key for key in path if type(key) is str and key[0] != "<"]
         if path[-1:] == (MODE,) or (path and path[-1] in WRAPPING):
-            return path[-1] in self._changed(scope, write)
+            return path[-1] in self.changed(scope, write)
         if path == ("<kind>",) or path[-1:] == ("<forward>",) and len(path) == 1:
             return False
         if not names:
-            return CONTENTS in self._changed(scope, write)
+            return CONTENTS in self.changed(scope, write)
         # Most attributes are set once, and then the callee need not be looked at.
         if not any(map(self._fields.is_reassigned, names)) and not self._fields.is_touched(names[-1]):
-            return self._is_constructor(scope, write) and names[0] in self._changed(scope, write)
-        return names[0] in self._changed(scope, write)
+            return self._is_constructor(scope, write) and names[0] in self.changed(scope, write)
+        return names[0] in self.changed(scope, write)
 
     def _is_constructor(self, scope: Scope, write: Write) -> bool:
         return write.slot == RECEIVER and scope.name in ("__init__", "__post_init__")
 
-    def _changed(self, scope: Scope, write: Write) -> frozenset[Key]:
+    def changed(self, scope: Scope, write: Write) -> frozenset[Key]:
         """The attributes that a call may change in its argument, and its contents, mode or wrapper."""
         found = self._of_write.get((scope, write))
         if found is None:
@@ -68,7 +68,7 @@ class Mutation:
             self._of_parameter[function, position] = frozenset()  # a recursive call adds nothing
             keys: set[Key] = set()
             for write in function.writes.get(position, ()):
-                inner = frozenset({CONTENTS}) if write.kind == "store" else self._changed(function, write)
+                inner = frozenset({CONTENTS}) if write.kind == "store" else self.changed(function, write)
                 if write.path and inner:
                     is_attribute = type(write.path[0]) is str and write.path[0][0] != "<"
                     keys.update(inner & {MODE, *WRAPPING}, [write.path[0] if is_attribute else CONTENTS])

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from ddplint.ir.nodes import BASE, NOTHING, TOUCHED, Call, Id, Node
-from ddplint.limits import MOST_KEYS, MOST_OBJECTS
+from ddplint.limits import MOST_KEYS, MOST_OBJECTS, MOST_SOURCES
 from ddplint.program import library
 from ddplint.program.fields import Fields, writes_below
 from ddplint.program.hierarchy import INIT, Hierarchy, is_generated
@@ -241,6 +241,8 @@ class PointsTo:
             found |= self._values(filter(None, [self._hierarchy.member(function.owner, name)]), path)
         elif function.parent:
             found |= self.of(function.parent, default, path)
+        if len(self._candidates(function)) > MOST_SOURCES and not function.owner:
+            return found
         for point, callee in self.named_callers(function):
             found |= self.of(point.scope, argument_for(function, position, _call(point), callee), path)
             if found > MANY or len(found) > MOST_OBJECTS:

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 from ddplint.catalog import Catalog
 from ddplint.ir.nodes import METHOD, Id, ModuleIR
+from ddplint.program import library
 from ddplint.program.absence import Absence
 from ddplint.program.callgraph import CallGraph
 from ddplint.program.effects import Effects, Sites
@@ -69,6 +70,24 @@ class Program:
         return self.effects.closure(one for one in self.effects.calls(lambda entry: entry.exits) if _is_clean(one))
 
     @cached_property
+    def handlers(self) -> set[Scope]:
+        """The functions that a signal runs."""
+        calls = ((one, entry) for one in self.effects.calls(lambda e: e.handles) for entry in self.graph.entries(*one))
+        given = ((one.scope, library.argument(one.node, e, e.handles)) for one, e in calls if one.node[0] == "call")
+        return {function for at in given for one in self.points_to.of(*at) for function in self.graph.functions(one)}
+
+    @cached_property
+    def sending(self) -> Sites:
+        """The nodes that may send to one rank, or receive from one."""
+        waiting = [one for one in self.messages if all(e.message != "background" for e in self.graph.entries(*one))]
+        is_plain = any(one.node[0] == "call" and "group" not in one.node[3] for one in waiting)
+        return self.effects.closure(self.messages) if is_plain else {}
+
+    @cached_property
+    def messages(self) -> list[Point]:
+        return self.effects.calls(lambda entry: entry.message)
+
+    @cached_property
     def seeding(self) -> Sites:
         return self.effects.closure(self.effects.calls(lambda entry: entry.seeds))
 
@@ -104,6 +123,14 @@ class Program:
             ):
                 return True
         return False
+
+    def fails(self, scope: Scope, position: Id) -> bool:
+        """Whether a node raises, or ends the process with a failure."""
+        if scope.nodes[position][0] != "call":
+            return scope.nodes[position][:2] == ("exit", "raise")
+        return any(entry.exits for entry in self.graph.entries(scope, position)) and not _is_clean(
+            Point(scope, position)
+        )
 
     def imported(self, scope: Scope, position: Id) -> list[Scope]:
         node = scope.nodes[position]

@@ -81,6 +81,10 @@ class Scope:
         return bool(signature) and signature[0][1] == "positional" and "staticmethod" not in self.decorator_names
 
     @cached_property
+    def assigns_outer(self) -> bool:
+        return any(node[:2] == ("store", NOTHING) for node in self.nodes)
+
+    @cached_property
     def users(self) -> dict[Id, list[Id]]:
         found: dict[Id, list[Id]] = {}
         for position, node in enumerate(self.nodes):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
+from ddplint.limits import DEEPEST_EQUATION
 from ddplint.program.objects import EMPTY, MANY, Objects
 
 K = TypeVar("K", bound=Hashable)
@@ -20,19 +21,38 @@ class Solver(Generic[K]):
         self._stable: set[K] = set()
         self._readers: dict[K, list[K]] = {}
         self._stack: list[K] = []
+        self._pending: list[K] = []  # that lie too deep, and are solved from the top
         self._is_tentative = False
 
     def __call__(self, key: K) -> Objects:
         found = self._final.get(key)
         if found is not None:
             return found
+        if not self._stack:
+            return self._settle(key)
         if key not in self._stable:
-            self._solve(key)
+            (self._solve if len(self._stack) < DEEPEST_EQUATION else self._pending.append)(key)
             if key in self._final:
                 return self._final[key]
         self._readers.setdefault(key, []).append(self._stack[-1])
         self._is_tentative = True
         return self._values.get(key, EMPTY)
+
+    def _settle(self, key: K) -> Objects:
+        self._pending = [key]
+        try:
+            while self._pending:
+                last = self._pending[-1]
+                if last in self._stable or last in self._final:
+                    self._pending.pop()
+                else:
+                    self._solve(last)
+            for settled in self._stable:
+                self._final.setdefault(settled, self._values.get(settled, EMPTY))
+        finally:
+            self._stable.clear()
+            self._readers.clear()
+        return self._final[key]
 
     def _solve(self, key: K) -> None:
         outer, self._is_tentative = self._is_tentative, False
@@ -43,22 +63,12 @@ class Solver(Generic[K]):
                 old = self._values.get(key, EMPTY)
                 new = self._equation(key) | old
                 new = MANY if len(new) > self._most or new > MANY else new
-                if not self._is_tentative:
-                    self._final[key] = new
-                elif new != old:
-                    self._values[key] = new
+                (self._values if self._is_tentative else self._final)[key] = new
+                if new != old and key in self._readers:
                     self._disturb(key)
-        except RecursionError:
-            self._stable.clear()
-            raise
         finally:
             self._stack.pop()
             self._is_tentative = outer
-        if not self._stack:
-            for settled in self._stable:
-                self._final.setdefault(settled, self._values.get(settled, EMPTY))
-            self._stable.clear()
-            self._readers.clear()
 
     def _disturb(self, key: K) -> None:
         pending = [key]

@@ -7,11 +7,13 @@ from typing import Literal, NamedTuple
 
 from ddplint.analysis.domain.guards import TRUE, Guard
 from ddplint.analysis.domain.topology import WORLD, Group
-from ddplint.analysis.domain.values import Site
+from ddplint.analysis.domain.values import Site, Value
 from ddplint.program.scopes import Scope
 
 BranchKind = Literal["guard", "argument", "turn", "loop", "handler", "return", "break", "continue", "exit"]
-EventKind = Literal["collective", "forward", "backward", "flag", "create", "destroy", "yield", "exit"]
+EventKind = Literal[
+    "collective", "forward", "backward", "flag", "create", "destroy", "yield", "exit", "send", "recv", "background"
+]
 COMMUNICATING: tuple[EventKind, ...] = ("collective", "forward", "backward", "flag")
 
 UNFOLLOWED = "a call that all ranks make"
@@ -78,6 +80,7 @@ class Event(NamedTuple):
     has_gradients: bool = True
     wrapping: Wrapping | None = None
     timeout: Timeout | None = None
+    peer: Value | None = None
 
     def pairs_with(self, other: Event) -> bool:
         return self.operation == other.operation and self.difference(other) is None

@@ -91,10 +91,16 @@ def join(guard: Guard, chosen: Value, other: Value) -> Value:
         for one, rest in ((chosen, other), (other, chosen)):
             if is_agreed(one) and cause_of(rest):  # a setting that skips a reduction stands for a job of one process
                 return one
+            if type(one) is Unknown and (cause := one.variance.contents) and cause.is_position and _is_guess(rest):
+                return one
         if type(chosen) is Unknown and type(other) is Unknown:
             return _merged(guard, chosen, other)
     guard = simplified(guard)
     return choice(((guard, chosen), (~guard, other)))
+
+
+def _is_guess(value: Value) -> bool:
+    return splits_ranks(value) and any(guard.assumptions for guard, _ in options(value))
 
 
 def common(one: Value, other: Value) -> Value | None:
@@ -169,8 +175,9 @@ def cause_of(value: Value) -> Cause | None:
     return variance_of(value).contents
 
 
-def on_rank(value: Value, rank: int) -> Value:
-    return choice([(guard.on_rank(rank), leaf) for guard, leaf in options(value)])
+def on_rank(value: Value, rank: int, granted: bool = False) -> Value:
+    seen = ((guard.on_rank(rank), leaf) for guard, leaf in options(value))
+    return choice([(guard.granting("assumed") if granted else guard, leaf) for guard, leaf in seen])
 
 
 def computed(key: Hashable, *operands: Value, name: str = "") -> Unknown:
@@ -195,8 +202,7 @@ def widened(value: Value) -> Value:
         return computed("widened", value)._replace(variance=variance_of(value))
     space = value.options[0][0].space
     assumptions = [one for guard, _ in value.options for one in guard.assumptions]
-    granted = Choice(tuple((guard.granting("assumed"), leaf) for guard, leaf in value.options))
-    result = choice([(space.each_rank[rank], widened(on_rank(granted, rank))) for rank in RANKS])
+    result = choice([(space.each_rank[rank], widened(on_rank(value, rank, granted=True))) for rank in RANKS])
     for assumption in assumptions:
         result = assuming(space, result, assumption)
     return result

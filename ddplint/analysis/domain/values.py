@@ -26,8 +26,9 @@ SYNCED = "<synced>"  # whether a model's batch norm was converted to a synchroni
 AXIS = "<axis>"  # of a mesh
 SOURCE = "<source>"  # the library call that made it
 FORWARD = "<forward>"  # the call of a wrapped model from whose result it is computed
+ORDER = "<order>"  # whether its items come in the order of their hashes
 MODE = "training"
-ASPECTS = (WRAPPER, SYNCED, SOURCE, FORWARD)  # that most values lack
+ASPECTS = (ORDER, WRAPPER, SYNCED, SOURCE, FORWARD)  # that most values lack
 
 
 class Site(NamedTuple):
@@ -60,11 +61,11 @@ class Unknown(NamedTuple):
     """Equal identities are equal values."""
 
     identity: int
-    kind: Literal["input", "opaque", "computed", "agreed", "batch", "switch"] = "opaque"
+    kind: Literal["input", "opaque", "computed", "agreed", "batch", "tensor", "switch"] = "opaque"
     variance: Variance = UNIFORM
     name: str = ""  # of the attribute, parameter or function that gave it
     is_rounded: bool = False  # it was brought to a multiple of the number of ranks
-    terms: tuple[tuple[int, int], ...] = ()  # as a sum of identities with their factors; identity 0 is one
+    terms: tuple[tuple[Unknown, int], ...] = ()  # as a sum of unknowns with their factors
 
 
 class Operand(Protocol):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard
-from ddplint.analysis.domain.joins import cause_of, common, either, is_agreed, is_opaque, join, leaves
+from ddplint.analysis.domain.joins import cause_of, common, either, is_agreed, is_opaque, join, leaves, where
 from ddplint.analysis.domain.values import (
     ASPECTS,
     COUNT,
@@ -40,7 +40,24 @@ def result(frame: Frame, position: Id, path: Path) -> Value:
     for target in found:
         if target.model and (output := _output(at, target, path)) is not None:
             return output
-    return any_target(at, [(target.guard, _result(at, target, path)) for target in found if not target.model], path)
+    value = any_target(at, [(target.guard, _result(at, target, path)) for target in found if not target.model], path)
+    is_loader = data.asks_for_items(path) and any(
+        e.collates for e in frame.program.graph.entries(frame.scope, position)
+    )
+    return _collated(at, value, path[1:]) if is_loader else value
+
+
+def _collated(at: At, usual: Value, path: Path) -> Value:
+    """A part of a batch, where the loader's collate function says more: that it is None, or of another size."""
+    is_size = path[-1:] in ((COUNT,), (SHAPE,))
+    for target in targets(at.frame, at.position) if is_size or path in ((), (KIND,)) else ():
+        if target.is_callback and not target.model:
+            made = _result(at, target, path if is_size else (KIND,))
+            if is_size and cause_of(made):
+                return made
+            if not is_size and (absent := where(made, lambda leaf: leaf == NONE)).varies:
+                return join(absent, NONE, usual)
+    return usual
 
 
 def any_target(at: Ref, results: list[tuple[Guard, Value]], path: Path) -> Value:
@@ -64,7 +81,7 @@ def _output(at: At, target: Target, path: Path) -> Value | None:
         made = Made("forward", at.identity, origin=at, arguments=target.arguments, receiver=target.model)
         return NONE if at.is_muted("gradients") else made
     if path[-1:] in ((KIND,), (COUNT,), (SHAPE,)):
-        return data.sized(at.identity, path[-1:], target.arguments.positional[:1] if path[-1] == SHAPE else ())
+        return data.sized(at.identity, path[-1:], target.arguments.positional[:1] * (path[-1] == SHAPE), False)
     given = data.until_varying(target.arguments.all())
     if given and all(map(is_agreed, given)):
         return data.agreed(at.identity, path)
@@ -166,7 +183,8 @@ def iterated(instance: Ref, path: Path) -> Value | None:
             if not inner:
                 continue
             if name == "__next__" and path == (COUNT,):
-                found = _counted(inner)
+                found = _counted(inner)  # the loop's body may change the fields that end it
+                found = found if cause_of(found) else _counted(frame.interpreter.root(method))
             else:
                 found = bounded(inner, path, partial(returned, inner, path if name == "__iter__" else path[1:]))
             if path != (COUNT,) or name == "__len__" or cause_of(found):

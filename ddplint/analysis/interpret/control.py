@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 
-from ddplint.limits import MOST_GUARD_STEPS
-from ddplint.analysis.domain.values import MISSING
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Branch
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of, any_of
@@ -19,6 +18,7 @@ from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.models import data, guesses
 from ddplint.ir import nodes as ir
 from ddplint.ir.nodes import Id
+from ddplint.limits import MOST_GUARD_STEPS
 from ddplint.program.scopes import last_name
 
 _FAILURE = Cause("an exception on one rank", EVERY, (Assumption(Assumed.FAILURE),), is_exception=True)
@@ -112,9 +112,21 @@ def _failing(frame: Frame, position: Id) -> tuple[Id, Guard] | None:
     if key not in frame.memo:
         frame.memo[key] = None  # the block's values may depend on an earlier pass through it
         node = frame.nodes[position]
-        found = _lone_failure(frame, node) if node[0] == "caught" else None
+        found = _lone_failure(frame, node) if node[0] == "caught" and not _ends_job(frame, position) else None
         frame.memo[key] = found and (found[0], frame.guards.atom((frame.identity, position), cause=found[1]))
     return frame.memo[key]  # type: ignore[return-value]
+
+
+def _ends_job(frame: Frame, caught: Id) -> bool:
+    """Whether a handler raises or exits with a failure, after which the launcher stops the other ranks."""
+    summary = frame.summary
+    for handler in (one for one in summary.regions if one.kind == "handler" and one.test == caught):
+        ends = [at for at in range(handler.start, handler.end) if frame.program.fails(frame.scope, at)]
+        escapes = (one for one in summary.exits if handler.start <= one.test < handler.end and one.kind != "raise")
+        arms = [[one for one in summary.around(at) if one.start >= handler.start and one is not handler] for at in ends]
+        sides = Counter(around[0].span for around in arms if len(around) == 1)
+        return not any(escapes) and ([] in arms or 2 in sides.values())
+    return False
 
 
 def _lone_failure(frame: Frame, handler: ir.Caught) -> tuple[Id, Cause] | None:
@@ -135,8 +147,12 @@ def _lone_failure(frame: Frame, handler: ir.Caught) -> tuple[Id, Cause] | None:
 
 def _works_on_own(frame: Frame, position: Id, call: ir.Call, start: Id) -> bool:
     """Whether a call handles this rank's data, or only some ranks make it. A collective fails on all or none."""
+    graph, packages = frame.program.graph, frame.program.catalog.packages
+    if any(entry.collective or entry.returns != "uniform" for entry in graph.entries(frame.scope, position)):
+        return False
     if any(
-        entry.collective or entry.returns != "uniform" for entry in frame.program.graph.entries(frame.scope, position)
+        one.kind == "external" and one.name.partition(".")[0] in packages
+        for one in graph.callees(frame.scope, position)
     ):
         return False
     inner = (one for one in frame.summary.around(position) if one.kind == "if" and one.start >= start)

@@ -352,6 +352,8 @@ class _Dispatch:
         if callee.name == "builtins.map" and len(arguments.positional) > 1:
             function, *iterables = arguments.positional
             yield from self.call(function, Arguments(tuple(Part(one, (EACH,)) for one in iterables)), [])
+        elif entry and entry.collates and (collate := argument(arguments, entry.parameters, entry.collates)):
+            yield from self.call(collate, Arguments((data.Samples(self._here.identity),)), [])
         elif entry and entry.runs and receiver:
             for leaf in leaves(receiver.get()):
                 if (member := self._member(leaf, entry.runs)) and member.scope:

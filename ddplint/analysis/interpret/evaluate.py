@@ -12,10 +12,12 @@ from ddplint.analysis.domain.joins import (
     assuming,
     boolean,
     cause_of,
+    cause_of_guard,
     common,
     computed,
     each,
     either,
+    is_agreed,
     is_opaque,
     join,
     leaves,
@@ -31,6 +33,7 @@ from ddplint.analysis.domain.values import (
     MISSING,
     MODE,
     NONE,
+    ORDER,
     SHAPE,
     SOURCE,
     SYNCED,
@@ -97,9 +100,9 @@ def _shortened(path: Path) -> Path | None:
     """Deep inside nested containers, only the contents of the nearest that is in reach are asked for."""
     items = [at for at, key in enumerate(path) if key == EACH or type(key) is tuple]
     is_aspect = type(path[-1]) is str and path[-1][0] == "<" and path[-1] != EACH
-    if len(path) > LONGEST_PATH or (is_aspect and len(items) > MOST_KEYS - (path[-1] != COUNT)):
+    if len(path) > LONGEST_PATH or (is_aspect and len(items) > MOST_KEYS + (path[-1] in (COUNT, SHAPE))):
         return None
-    return path[: items[MOST_KEYS]] if len(items) > MOST_KEYS else path
+    return path[: items[MOST_KEYS]] if len(items) > MOST_KEYS and not is_aspect else path
 
 
 def _made(frame: Frame, position: Id, path: Path, at: Id) -> Value:
@@ -242,9 +245,24 @@ def _item(frame: Frame, position: Id, node: ir.Item, path: Path) -> Value:
             return data.sized(whole.identity, path, [whole])
         given = data.until_varying([index] if path else [whole, index])
         if cause := variance_of(given[-1], with_rank=False).contents:
+            cause = (
+                cause if not path or _is_mask_value(frame, node[2]) else cause.assuming(*data.PART_LENGTH.assumptions)
+            )
             return data.own((frame.identity, position, path), cause) if not cause.is_position else at(Unknown(0))
     key = index.get()
     return value if splits_ranks(key) and is_opaque(value := whole.get(EACH, *path)) else each(key, at)
+
+
+def _is_mask_value(frame: Frame, position: Id) -> bool:
+    """Whether an index is computed by a comparison, and so keeps as many rows as it has true ones."""
+    node = frame.nodes[position]
+    if node[0] == "call":
+        entries = frame.program.graph.entries(frame.scope, position)
+        written = frame.nodes[node[1]]
+        if written[0] == "attribute" and any(entry.returns == "same" for entry in entries):
+            return written[2] == "bool" or _is_mask_value(frame, written[1])
+        return any(entry.returns in ("content", "filtered") for entry in entries)
+    return node[0] == "operation" and node[1] in (*_COMPARISONS, "Invert", "BitAnd", "BitOr")
 
 
 def _slice(frame: Frame, position: Id, node: ir.Slice, path: Path) -> Value:
@@ -257,7 +275,8 @@ def _slice(frame: Frame, position: Id, node: ir.Slice, path: Path) -> Value:
     if type(found) is not Unknown:
         return containers.slice_count(At(frame, position), whole, lower, upper, step)
     cause = lower is not None and bool(path) and cause_of(lower)
-    variance = Variance(data.OWN_DATA.assuming(*cause.assumptions)) if cause else found.variance
+    is_shared = cause and cause.is_position  # by the ranks in one position
+    variance = Variance(cause if is_shared else data.OWN_DATA.assuming(*cause.assumptions)) if cause else found.variance
     return found._replace(identity=hash((found.identity, lower, upper, step)), variance=variance)
 
 
@@ -277,13 +296,16 @@ def _operation(frame: Frame, position: Id, node: ir.Operation, path: Path) -> Va
     name, parts = node[1], [Ref(frame, one, position) for one in node[2]]
     if name in ("Add", "Mult", "BitOr") and any(containers.is_a(one, "list", "tuple", "dict") for one in parts):
         return _combined(frame, position, name, parts, path)
+    if path == (ORDER,) and name in ("BitOr", "BitAnd", "Sub", "BitXor"):
+        is_of_keys = any(last_name(frame.nodes, one) == "keys" for one in node[2])
+        return Const(True) if is_of_keys else parts[0].get(ORDER)
     if data.is_plain(path) or name == "format":  # a name that holds the time says nothing of what is under it
         key = [one.get(KIND) for one in parts] if name == "format" and not path else [frame.identity, position]
         return data.project(Unknown(hash(tuple(key)), "computed"), path)
     if path[-1:] == (FORWARD,):
         return data.forward_among(parts)
     if path in ((COUNT,), (SHAPE,)):
-        return data.sized((frame.identity, position), path, parts)
+        return data.sized((frame.identity, position), path, parts if name != "MatMult" else ())
     return data.project(_operated(frame, position, node, parts), path)
 
 
@@ -347,6 +369,8 @@ def _phi(frame: Frame, position: Id, node: ir.Phi, path: Path) -> Value:
         return frame.value(node[2] if guard is TRUE else node[3], path, position)
     chosen, other = frame.value(node[2], path, position), frame.value(node[3], path, position)
     same = common(chosen, other)
+    if same is None and path[-1:] in ((COUNT,), (SHAPE,)) and control.test(frame, node[1], at).atoms("divergent"):
+        same = next((one for one in (chosen, other) if is_agreed(one)), None)  # one that is too short is padded
     return join(control.test(frame, node[1], at), chosen, other) if same is None else same
 
 
@@ -366,6 +390,8 @@ def _sequence(frame: Frame, position: Id, node: ir.Sequence, path: Path) -> Valu
         for star in stars:
             count = operators.arithmetic(frame, "Add", count, frame.value(star, path, position))
         return count
+    if path == (ORDER,) and node[1] == "set":
+        return containers.in_hash_order(frame.value(position, (EACH,), position))
     if not data.asks_for_items(path):
         return data.project(Container(node[1]), path)  # type: ignore[arg-type]
     index = path[0][0]
@@ -409,8 +435,15 @@ def _comprehension(frame: Frame, position: Id, node: ir.Comprehension, path: Pat
         return counts[0] if len(counts) == 1 and not node[5] else computed((frame.identity, position), *counts)
     if path and path[0] == KEYS and node[2] != NOTHING:
         return frame.value(node[2], path[1:], position)
+    if path == (ORDER,):
+        is_set = node[1] == "set"
+        found = frame.value(node[3], (), position) if is_set else frame.value(node[4][0], path, position)
+        return containers.in_hash_order(found) if is_set else found
     if data.asks_for_items(path):
-        return frame.value(node[3], path[1:], position)
+        found = frame.value(node[3], path[1:], position)
+        is_plain = len(path) == 1 and type(found) is Unknown and not found.variance.contents
+        kept = all_of(control.test(frame, one, position) for one in node[5]) if is_plain else TRUE
+        return ranks.picked((frame.identity, position), cause_of_guard(kept)) if kept.splits_ranks else found
     return data.project(Container(node[1]), path)  # type: ignore[arg-type]
 
 

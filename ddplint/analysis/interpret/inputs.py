@@ -19,6 +19,7 @@ from ddplint.analysis.domain.joins import (
     is_opaque,
     join,
     leaves,
+    splits_ranks,
     variance_of,
 )
 from ddplint.analysis.domain.topology import Group
@@ -137,7 +138,9 @@ def _once(frame: Frame, key: Hashable, placeholder: Value, work: Callable[[], Va
             return placeholder
         interpreter.pending.add(key)
         try:
-            interpreter.answers[key] = interpreter.attempt(key, interpreter.inputs, MOST_INPUT_STEPS, work) or placeholder
+            interpreter.answers[key] = (
+                interpreter.attempt(key, interpreter.inputs, MOST_INPUT_STEPS, work) or placeholder
+            )
         finally:
             interpreter.pending.discard(key)
     return interpreter.answers[key]
@@ -167,6 +170,8 @@ def _from_outside(frame: Frame, position: Id, path: Path) -> Value:
     value = _once(
         frame, (scope, position, path), unknown, lambda: _merged(_arguments(frame, position, path), unknown, path)
     )
+    if path[-1:] == (MODE,) and splits_ranks(value):  # that is the caller's fault
+        return unknown
     return field_of(frame, position, path, value) if is_opaque(value) or value == NONE else value
 
 
@@ -294,18 +299,20 @@ def _stored_by(frame: Frame, method: Scope, path: Path, before: Value) -> Iterat
     writer = frame.interpreter.fresh(method)
     value = writer.value(0, path, writer.summary.end)
     if value != writer.value(0, path, 0):
-        callers = _called_where(writer, CALLER_LEVELS) if path[-1] not in ASPECTS else TRUE
+        callers = called_where(writer) if path[-1] not in ASPECTS else TRUE
         value = value if callers is TRUE else choice(((callers, value), (~callers, before)))
         yield assuming(frame.guards, value, Assumption(Assumed.FIELD, method.qualname))
 
 
-def _called_where(frame: Frame, levels: int) -> Guard:
+def called_where(frame: Frame, levels: int = CALLER_LEVELS) -> Guard:
     """A guard that keeps some ranks from calling a function, if all its callers have one."""
+    if frame.scope in frame.program.handlers:
+        return frame.guards.atom(frame.scope, cause=data.SIGNAL)
     found = TRUE
     for point in callers(frame) if levels else ():
         outer = frame.interpreter.root(point.scope)
         guard = control.reach(outer, point.position)
-        found = guard if guard.splits_ranks or guard is FALSE else _called_where(outer, levels - 1)
+        found = guard if guard.splits_ranks or guard is FALSE else called_where(outer, levels - 1)
         if not found.splits_ranks:
             return TRUE
     return found
@@ -333,7 +340,7 @@ def variable(frame: Frame, position: Id, home: Scope, name: str, path: Path) -> 
 def _reassigned(frame: Frame, position: Id, stores: list[Point], path: Path, first: Value, unknown: Value) -> Value:
     for caller in frame.stack(position):
         managers = (one.test for one in caller.frame.summary.around(caller.position) if one.kind == "with")
-        active = {function for at in managers for function in _managing(caller.frame, at)}
+        active = {function for at in managers for function in managing(caller.frame, at)}
         earlier = [one for one in stores if one.scope is caller.frame.scope and one.position < caller.at]
         if any(one.scope in active for one in stores):
             return Unknown(hash(unknown), "switch") if not path else unknown
@@ -354,6 +361,7 @@ def _reassigned(frame: Frame, position: Id, stores: list[Point], path: Path, fir
             )
             value = writer.value(store.node[3], path, store.position)  # type: ignore[misc, arg-type]
             guard = control.reach(writer, store.position)
+            guard &= called_where(writer) if store.scope in frame.program.handlers else TRUE
             is_group = any(type(leaf) is Group for leaf in leaves(value))  # each rank keeps the one that it is in
             values.append(value if is_group or not guard.varies else join(guard, value, unknown))
         return _merged(values[1:] if values[0] == NONE else values, unknown, path)
@@ -361,7 +369,7 @@ def _reassigned(frame: Frame, position: Id, stores: list[Point], path: Path, fir
     return _once(frame, (unknown, path), unknown, work)
 
 
-def _managing(frame: Frame, enter: Id) -> list[Scope]:
+def managing(frame: Frame, enter: Id) -> list[Scope]:
     node, graph = frame.nodes[enter], frame.program.graph
     return [*graph.reached(frame.scope, enter), *(graph.reached(frame.scope, node[1]) if node[0] == "enter" else ())]
 

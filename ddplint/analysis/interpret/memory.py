@@ -22,6 +22,7 @@ from ddplint.analysis.domain.joins import (
     splits_ranks,
     variance_of,
     where,
+    widened,
 )
 from ddplint.analysis.domain.summary import Change
 from ddplint.analysis.domain.topology import RANKS
@@ -32,6 +33,7 @@ from ddplint.analysis.domain.values import (
     MISSING,
     MODE,
     WRAPPER,
+    Choice,
     Const,
     Container,
     Operand,
@@ -42,7 +44,7 @@ from ddplint.analysis.interpret import calls, control
 from ddplint.analysis.interpret.dispatch import Target, targets
 from ddplint.analysis.interpret.frames import Frame, Ref, bound, surplus
 from ddplint.analysis.interpret.surroundings import At
-from ddplint.analysis.models import library
+from ddplint.analysis.models import containers, library
 from ddplint.analysis.models.operators import arithmetic
 from ddplint.ir import nodes as ir
 from ddplint.ir.nodes import Id
@@ -81,11 +83,20 @@ def _changes(frame: Frame, position: Id, path: Path) -> Iterator[Change]:
             if is_part and frame.program.mutation.may_change(scope, write, path):
                 is_model = len(path) > 1 or not frame.program.is_no_model(scope, position)
                 yield from [Change(write, (WRAPPER,), (), False)] * is_model
+        elif not is_store and path[-1:] == (COUNT,) and keys[len(path) - 1 :] == (EACH,) and _inserts(frame, write):
+            yield from [Change(write, (), keys[-1:], True)] * all(map(may_match, keys[:-1], path))
         elif len(keys) <= len(path) and all(map(may_match, keys, path)):
             below = path[len(keys) :]
             if keys if is_store else frame.program.mutation.may_change(scope, write, below):
                 pairs = zip(keys, path, strict=False)
                 yield Change(write, below, (), all(a == b or (a == EACH and not is_store) for a, b in pairs))
+
+
+def _inserts(frame: Frame, write: Write) -> bool:
+    """Whether a call fills an item, as in `lists[key].append(x)`, which a `defaultdict` makes if it has none."""
+    node = frame.nodes[write.position]
+    method = frame.nodes[node[1]] if node[0] == "call" and write.slot == RECEIVER else node
+    return method[0] == "attribute" and method[2] in containers.CHANGES and frame.nodes[method[1]][0] == "item"
 
 
 def _same_model(frame: Frame, root: Id) -> list[Id]:
@@ -160,6 +171,9 @@ def _after(frame: Frame, position: Id, path: Path, change: Change) -> Value:
 
     if node[0] == "set item" and change.above:
         return _with_item(frame, write.position, node, path[-1:], before)
+    if change.above:
+        is_dict = any(leaf == Container("dict") for leaf in leaves(before((KIND,))))
+        return computed(write.position, before(path[-1:])) if is_dict else before(path[-1:])
     if node[0] == "store" or node[0] == "set item":
         new = frame.value(node[3], change.below, write.position)
     else:
@@ -192,7 +206,7 @@ def _with_item(frame: Frame, position: Id, store: ir.SetItem, aspect: Path, befo
     if aspect == (KEYS,):
         return either(frame.guards, (frame.identity, position), (before(aspect), key))
     if type(key) is not Const:
-        return computed("count", before(aspect), key)
+        return computed("count", before(aspect), widened(key) if not splits_ranks(key) else Const(0))
     is_new = where(before(((key.value,), KIND)), lambda leaf: leaf == MISSING)
     return join(is_new, arithmetic(frame, "Add", before(aspect), Const(1)), before(aspect))
 
@@ -274,16 +288,24 @@ def carried(frame: Frame, key: Hashable, first: Callable[[], Value], again: Call
         placeholder = start
     size = len(frame.memo)
     frame.carried[key] = placeholder
+    value: Value = Unknown(identity)
     try:
         value = _widened(frame, identity, start, placeholder, again())
     finally:
         del frame.carried[key]
-    if ("recurs", key) in frame.memo and not frame.depth and cause_of(value) and not cause_of(placeholder):
-        # Other tests of this function will ask for what was computed from the placeholder.
-        for stale in list(islice(reversed(frame.memo), len(frame.memo) - size)):
-            del frame.memo[stale]
+        if ("recurs", key) in frame.memo:
+            _forget(frame, size, placeholder, value)
     frame.carried[key] = value
     return value
+
+
+def _forget(frame: Frame, size: int, placeholder: Value, value: Value) -> None:
+    """Drops the values since a loop's start that held its placeholder."""
+    if value != placeholder:
+        has_grown = not frame.depth and cause_of(value) and not cause_of(placeholder)  # other tests will ask again
+        for name, held in list(islice(reversed(frame.memo.items()), len(frame.memo) - size)):
+            if has_grown or held == placeholder or (type(held) is Choice and placeholder in leaves(held)):
+                del frame.memo[name]
 
 
 def _widened(frame: Frame, identity: int, start: Value, placeholder: Value, end: Value) -> Value:

@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from ddplint.analysis.domain.events import Event
 from ddplint.analysis.domain.values import KIND, Arguments, Const, Container, Known, Named, Operand, Unknown, Value
 from ddplint.analysis.interpret.frames import Frame, Ref, bound
+from ddplint.analysis.interpret.inputs import managing
 from ddplint.analysis.interpret.surroundings import At
 from ddplint.limits import EXACT_DEPTH
 
@@ -22,7 +23,7 @@ def shared(call: At, inner: Frame) -> Frame | None:
         return None
     passed = {at: _abstract(one) for at in range(len(scope.body.signature)) if (one := bound(inner, at))}
     is_apart = call.subject.module.path in inner.program.sharding.apart
-    if is_apart or None in passed.values() or len(passed) < len(given.all()):
+    if is_apart or _is_switched(call) or None in passed.values() or len(passed) < len(given.all()):
         return None
     muted = tuple(filter(call.is_muted, _MUTED))
     key: Hashable = (scope, *passed.items(), muted)
@@ -31,9 +32,21 @@ def shared(call: At, inner: Frame) -> Frame | None:
         keywords: dict[str, Operand] = {
             names[at]: Known(value) if value and value is not _ANY else Ref(root, at, 0) for at, value in passed.items()
         }
-        frame = interpreter.shared[key] = Frame(interpreter, scope, hash(key), Arguments((), keywords), None, inner.closure)
+        frame = interpreter.shared[key] = Frame(
+            interpreter, scope, hash(key), Arguments((), keywords), None, inner.closure
+        )
         frame.depth, frame.muted = EXACT_DEPTH + 1, muted
     return interpreter.shared[key]
+
+
+def _is_switched(call: At) -> bool:
+    """Whether a function or a context on the way to a call assigns a global variable, which the callee may test."""
+    for one in call.frame.stack(call.position):
+        blocks = (region.test for region in one.frame.summary.around(one.position) if region.kind == "with")
+        active = [one.frame.scope, *(function for at in blocks for function in managing(one.frame, at))]
+        if any(function.assigns_outer for function in active):
+            return True
+    return False
 
 
 def _abstract(operand: Operand) -> Value | None:

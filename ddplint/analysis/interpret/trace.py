@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple
 
-from ddplint.analysis.interpret import sharing
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import COMMUNICATING, UNFOLLOWED, Branch, Event, Link
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of
 from ddplint.analysis.domain.summary import Control
 from ddplint.analysis.domain.values import COUNT, NONE, Const
-from ddplint.analysis.interpret import control, dispatch
+from ddplint.analysis.interpret import control, dispatch, sharing
 from ddplint.analysis.interpret.dispatch import Target, targets
 from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.interpret.surroundings import At
@@ -20,23 +20,36 @@ from ddplint.analysis.models.context import Call, objects
 from ddplint.analysis.models.operators import truth_of
 from ddplint.ir.nodes import Id
 from ddplint.limits import MOST_EVENTS, MOST_UNROLLED
+from ddplint.program.effects import Sites
 from ddplint.program.places import place
+from ddplint.program.program import Program
 from ddplint.program.scopes import Point, Scope, last_name
 
 _FEW = 4  # events of a call that all ranks make, which only keep the others in order
 
 
+class Effect(NamedTuple):
+    """What a trace is of, if not of collectives."""
+
+    sites: Callable[[Program], Sites]
+    events: Callable[[Call], list[Event]]
+
+
+CREATING = Effect(lambda program: program.creating, creation.events)
+SENDING = Effect(lambda program: program.sending, distributed.messages)
+
+
 class Tracer:
     """With a `focus`, calls of those functions are traced in full, however deep they lie."""
 
-    def __init__(self, focus: Sequence[Scope] = (), creations: bool = False) -> None:
-        self._focus, self._creations = focus, creations
+    def __init__(self, focus: Sequence[Scope] = (), effect: Effect | None = None) -> None:
+        self._focus, self._effect = focus, effect
         self.entered: set[Scope] = set()
 
     def sites(self, frame: Frame) -> list[Id]:
         program, scope = frame.program, frame.scope
-        if self._creations:
-            return sorted(program.creating.get(scope, ()))
+        if self._effect:
+            return sorted(self._effect.sites(program).get(scope, ()))
         found = {*program.communicating.get(scope, ()), *program.exiting.get(scope, ())}
         if found and scope.kind == "generator":
             found.update(at for at, _ in scope.results)
@@ -125,7 +138,7 @@ class Tracer:
     def _is_focused(self, frame: Frame, position: Id) -> bool:
         reached = frame.program.graph.reached(frame.scope, position) if self._focus else ()
         return (
-            self._creations
+            self._effect is not None
             or any(one in self._focus for one in reached)
             or (frame.scope in self._focus and not self._is_outer(frame))
         )
@@ -232,8 +245,8 @@ class Tracer:
         if target.cls:
             return []
         call = at.call(target)
-        if self._creations:
-            return creation.events(call)
+        if self._effect:
+            return self._effect.events(call)
         if target.model:
             return wrappers.forward_events(call, target.model)
         return _library_events(call, at.frame, at.position)
@@ -242,10 +255,10 @@ class Tracer:
         frame = None if inner.scope in self._focus else sharing.shared(at, inner)
         if not frame:
             return self.trace(inner, quota, is_parted)
-        key = ("trace", self._creations, is_parted)
+        key = ("trace", self._effect, is_parted)
         if key not in frame.memo:
             frame.memo[key] = []  # a recursive call adds nothing
-            frame.memo[key] = Tracer(creations=self._creations).trace(frame, _FEW, is_parted)
+            frame.memo[key] = Tracer(effect=self._effect).trace(frame, _FEW, is_parted)
         return [sharing.moved(one, inner.depth - frame.depth) for one in frame.remembered(key, list[Event])]
 
     def _imported(self, frame: Frame, position: Id) -> list[Event]:
@@ -352,6 +365,10 @@ def _first_call(frame: Frame, position: Id) -> Guard:
         for node in frame.nodes
         if node[0] == "set item" and frame.nodes[place(frame.nodes, node[1])[0]][0] in ("global", "parameter")
     }
+    own = (write for write in scope.writes.get(0, ()) if write.position == position and not write.path)
+    stored.update(
+        key for write in own if scope.has_receiver for key in map(str, frame.program.mutation.changed(scope, write))
+    )
     for one in summary.controls(position):
         tests = (
             [region.test for region in summary.around(one.test) if region.kind == "if"]

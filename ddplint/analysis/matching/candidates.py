@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 from ddplint.analysis.domain.assumptions import Assumption
 from ddplint.analysis.domain.events import Branch, Event, Link
@@ -14,6 +15,7 @@ from ddplint.program.scopes import Scope
 from ddplint.program.settings_files import Unparsed
 
 Assumptions = tuple[Assumption, ...]
+Facet = Literal["size", "keys", "order", "members"]
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,24 @@ class Staggered:
 
     barrier: Link
     operation: Operation
+
+
+@dataclass(frozen=True)
+class MismatchedPayload:
+    site: Site
+    given: Site | None
+    chain: tuple[Link, ...]
+    facet: Facet
+    cause: Cause
+    assumptions: Assumptions
+
+
+@dataclass(frozen=True)
+class UnmatchedMessage:
+    event: Event
+    ranks: tuple[int, ...]  # that run it or, in order, that wait for each other
+    awaited: Event | None  # in which the second of those waits
+    assumptions: Assumptions
 
 
 @dataclass(frozen=True)
@@ -117,6 +137,7 @@ class Incomplete:
 
 
 Candidate = (
-    Divergence | Staggered | MissingValue | ModeDependentResult | ModeMisuse | ModeSplit | UnusedParameters
+    MismatchedPayload | UnmatchedMessage
+    | Divergence | Staggered | MissingValue | ModeDependentResult | ModeMisuse | ModeSplit | UnusedParameters
     | ShadowedTimeout | TimeoutCandidate | UnresolvedCall | Incomplete | Unparsed
 )  # fmt: skip

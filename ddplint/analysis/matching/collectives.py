@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Branch, Event
-from ddplint.analysis.domain.joins import splits_ranks
+from ddplint.analysis.domain.joins import leaves
 from ddplint.analysis.domain.topology import RANKS
 from ddplint.analysis.interpret import control, trace
 from ddplint.analysis.interpret.frames import Frame
@@ -16,6 +16,7 @@ from ddplint.analysis.matching import latent
 from ddplint.analysis.matching.candidates import Candidate, Divergence, Operation, Staggered
 from ddplint.analysis.matching.imbalances import Imbalance, owner
 from ddplint.analysis.matching.unwrapping import calls_a_wrapper
+from ddplint.analysis.models import data, distributed
 from ddplint.ir.nodes import Id, operands
 
 
@@ -64,6 +65,8 @@ def _may_diverge(root: Frame) -> bool:
         ]
         if any(control.passes(root, one, position).varies for one in (*summary.controls(position), *later)):
             return True
+        if node[0] == "call" and _may_be_detached(root, position):
+            return True
         if node[0] == "store" and root.truth(node[3], position).varies:
             return True
         if (
@@ -81,9 +84,15 @@ def _may_diverge(root: Frame) -> bool:
                 for name in (call.entry.root, call.entry.reduction)
                 if (one := call.argument(name))
             )
-            if any(splits_ranks(one.get()) for one in given):
+            if any(distributed.differs_by_rank(one.get()) for one in given):
                 return True
     return False
+
+
+def _may_be_detached(root: Frame, position: Id) -> bool:
+    is_backward = any(entry.backward for entry in root.program.graph.entries(root.scope, position))
+    losses = (call.subject for call in At(root, position).calls()) if is_backward else ()
+    return any(data.DETACHED in leaves(data.forward_among([loss])) for loss in losses)
 
 
 def _takes_turns(root: Frame, enter: Id, leave: Id) -> bool:
@@ -116,13 +125,15 @@ def _divergence(root: Frame, found: Imbalance) -> Divergence:
         for one, needs in found.alone
         if one.event.chain[owner(one.event, branch)].site.scope is scope
     ]
-    operations = tuple(_operation(event, owner(event, branch), needs) for event, needs in own)
+    status = (Assumption(Assumed.STATUS),) * _returns_status(root, branch)
+    operations = tuple(_operation(event, owner(event, branch), needs + status) for event, needs in own)
     is_alone = (
         waiting
         and pair.only(waiting.guard, 1 - side).meets(where)
         and "flag" not in (ahead.event.kind, waiting.event.kind)
     )
-    instead = _operation(waiting.event, start) if waiting and is_alone else None
+    other = found.elsewhere or (waiting.event if waiting and is_alone else None)
+    instead = _operation(other, start) if other else None
     reached = ahead.guard
     ranks = tuple(rank for rank in RANKS if not where.meets(~reached.on_rank(rank))) if not pair.atom else ()
     handed = next((link.callee for link in ahead.event.chain if link.handed_from == start < branch.depth), None)
@@ -140,12 +151,20 @@ def _divergence(root: Frame, found: Imbalance) -> Divergence:
     )
 
 
+def _returns_status(root: Frame, branch: Branch) -> bool:
+    """Whether a script's main function returns a number that stands for failure."""
+    given = (root.nodes[value] for at, value in root.scope.results if root.site(at) == branch.site)
+    is_failure = any(node[0] == "const" and type(node[1]) is int and node[1] for node in given)
+    return is_failure and all(one.scope.kind == "module" for one in root.program.flows.callers(root.scope))
+
+
 def _staggered(root: Frame, found: Imbalance) -> Iterator[Staggered]:
     """One rank waits to enter a block while another sends something inside it."""
-    barrier, waiting = found.mismatch.ahead.event, found.mismatch.waiting
+    barrier, inside = found.mismatch.ahead.event, found.inside
     serves = barrier.loops > found.branch.loops and barrier.operation != "barrier"  # a loop that answers the block
-    inside = found.inside
-    if inside and not serves and not inside.is_first_only and inside.chain[0].site.scope is root.scope and waiting:
+    blocks = (one for one in root.summary.regions if one.kind == "with" and one.span == barrier.chain[0].site.span)
+    held = {root.site(position) for block in blocks for position in range(block.start, block.end)}
+    if inside and inside.chain[0].site in held and found.mismatch.waiting and not serves and not inside.is_first_only:
         needs = (*found.branch.guard.assumptions, *inside.guard.assumptions)
         yield Staggered(barrier.chain[0], _operation(inside, 0, needs))
 

@@ -15,7 +15,7 @@ def shadowed_timeouts(root: Frame) -> Iterator[ShadowedTimeout]:
     if len(root.program.creating[root.scope]) < 2:
         return
     earlier: list[Event] = []
-    for second in trace.Tracer(creations=True).trace(root, is_parted=True):
+    for second in trace.Tracer(effect=trace.CREATING).trace(root, is_parted=True):
         if second.kind == "destroy":
             earlier = []
             continue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ class Imbalance(NamedTuple):
     mismatch: Mismatch
     alone: list[tuple[Guarded, tuple[Assumption, ...]]]  # what the branch keeps from one rank, and on which assumptions
     later: Event | None  # what that rank sends next
+    elsewhere: Event | None  # the same operation on another group, which the other rank is in
     inside: Event | None  # the first event after the blamed one that is no half of a turn
 
     @property
@@ -50,7 +52,9 @@ class Matcher:
         guards = [
             one.guard for event in self._events for one in event.branches if one.guard.varies and is_wanted(event, one)
         ]
-        pairs = [Pair((RANKS[0], other)) for other in RANKS[1:] if any(guard.splits_ranks for guard in guards)]
+        listed = dict.fromkeys(filter(None, (RANKS, *(event.group.members for event in self._events))))
+        ranks = dict.fromkeys((first, other) for first, *others in listed for other in others)
+        pairs = [Pair(two) for two in ranks if any(guard.splits_ranks for guard in guards)]
         atoms = dict.fromkeys(atom for guard in guards for atom in guard.atoms("divergent"))
         for pair in (*pairs, *(Pair((RANKS[1], RANKS[1]), atom) for atom in atoms)):
             for key in dict.fromkeys(groups.queue_of(event.group) for event in self._events):
@@ -135,7 +139,16 @@ class Matcher:
         )
         weighed = [(one, self._assumptions(one, queue, theirs, pair, mismatch, branch, later)) for one in alone]
         inside = next((one.event for one in queue[start:] if not one.event.is_turn), None)
-        return Imbalance(branch, pair, mismatch, weighed, later, inside)
+        return Imbalance(branch, pair, mismatch, weighed, later, self._elsewhere(pair, mismatch, branch), inside)
+
+    def _elsewhere(self, pair: Pair, mismatch: Mismatch, branch: Branch) -> Event | None:
+        mine = mismatch.ahead.event
+        for event in self._events if mine.group.members else ():
+            arms = (one.guard for one in event.branches if one.identity == branch.identity)
+            is_theirs = any(pair.only(guard.granting("assumed"), 1 - mismatch.side) is not FALSE for guard in arms)
+            if is_theirs and event.pairs_with(mine) and event.group.members and event.group != mine.group:
+                return event
+        return None
 
     def _assumptions(
         self,
@@ -151,6 +164,9 @@ class Matcher:
         found = [*branch.guard.assumptions, *(cause.assumptions if cause else ()), *event.guard.assumptions]
         found += [one for inner in event.branches for one in inner.guard.assumptions if one.kind is not Assumed.RANK]
         found += groups.spanned(self._catalog, sent, pair) or ()
+        found += _conditions(event, branch, pair, mismatch.side)
+        if branch.kind == "argument" and (twin := _twin(event, branch, queue)):
+            found.append(Assumption(Assumed.UNANSWERED, twin.operation))
         if answer := _answer(sent, queue, theirs, pair, mismatch.side, branch):
             found.append(Assumption(Assumed.UNANSWERED, answer.operation))
         elif not event.has_gradients and Assumption(Assumed.BUFFERS) in found:
@@ -167,6 +183,31 @@ class Matcher:
 
 def _granted(event: Event, guard: Guard) -> Guard:
     return guard.granting("assumed", "sharding") if event.is_sharded else guard.granting("assumed")
+
+
+def _conditions(event: Event, branch: Branch, pair: Pair, side: int) -> list[Assumption]:
+    """The tests in callees that the arguments do not settle, though the operation hangs on them."""
+    own = branch.guard.granting("assumed")
+    inner = [
+        one
+        for one in event.branches
+        if one.depth > branch.depth and pair.view(_granted(event, one.guard), side).levels - own.levels
+    ]
+    places = (one.test for one in inner if one.kind == "guard")
+    found = [Assumption(Assumed.PATH, f"{os.path.basename(at.scope.module.path)}:{at.span[0]}") for at in places]
+    may_let_all_in = own.atoms("input", "sharding") and pair.view(own, 0).meets(pair.view(own, 1))
+    if may_let_all_in and any(_granted(event, one.guard).atoms("input") for one in inner):
+        found.append(Assumption(Assumed.TOGETHER))
+    return found
+
+
+def _twin(event: Event, branch: Branch, queue: list[Guarded]) -> Event | None:
+    """The same operation in the other arm of a branch, where the ranks that give another argument may be."""
+    arms = {one.identity for one in event.branches if one is not branch}
+    alike = (one.event for one in queue if one.event.operation == event.operation and one.event.chain != event.chain)
+    return next(
+        (one for one in alike if any(b.identity in arms and b not in event.branches for b in one.branches)), None
+    )
 
 
 def _answer(

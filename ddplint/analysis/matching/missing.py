@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.guards import FALSE, all_of
 from ddplint.analysis.domain.joins import is_opaque, where
 from ddplint.analysis.domain.topology import RANKS
 from ddplint.analysis.domain.values import KIND, MISSING, NONE, Const
-from ddplint.analysis.interpret import control
+from ddplint.analysis.interpret import control, inputs
 from ddplint.analysis.interpret.dispatch import targets
 from ddplint.analysis.interpret.frames import Frame
 from ddplint.analysis.matching.candidates import MissingValue, UnresolvedCall
@@ -18,7 +19,7 @@ from ddplint.program import library
 
 def missing_values(root: Frame) -> Iterator[MissingValue]:
     reported: set[Id] = set()
-    absence = root.program.absence
+    absence, in_test = root.program.absence, [Assumption(Assumed.TEST)] * root.scope.module.is_test
     for position, used, role in _uses(root):
         if used in reported or not absence.may_be_absent(root.scope, used):
             continue
@@ -29,7 +30,7 @@ def missing_values(root: Frame) -> Iterator[MissingValue]:
         if not absent.splits_ranks:
             continue
         lacking, reach = absent.granting("assumed"), control.reach(root, position).granting("assumed")
-        alive = ~control.raising(root).granting("assumed")
+        alive = (~control.raising(root) & inputs.called_where(root)).granting("assumed")
         holders = tuple(rank for rank in RANKS if (~lacking).on_rank(rank) is not FALSE)
         failing = [rank for rank in RANKS if rank not in holders and (reach & alive).on_rank(rank) is not FALSE]
         # Tests that only some ranks' path depends on may well rule the use out in other words.
@@ -40,7 +41,7 @@ def missing_values(root: Frame) -> Iterator[MissingValue]:
         if is_sure:
             reported.add(used)
             is_unbound = where(value, lambda leaf: leaf == MISSING).on_rank(failing[0]) is not FALSE
-            yield MissingValue(root.site(position), role, is_unbound, holders, tuple(absent.assumptions))
+            yield MissingValue(root.site(position), role, is_unbound, holders, (*absent.assumptions, *in_test))
 
 
 def _is_checked(root: Frame, used: Id, position: Id) -> bool:
@@ -63,8 +64,12 @@ def _uses(root: Frame) -> Iterator[tuple[Id, Id, str]]:
     for position, node in enumerate(root.nodes):
         if node[0] in ("read", "attribute", "item", "unpack", "each"):
             yield position, node[1], node[0]  # type: ignore[misc]
-        elif node[0] == "call" and position in sites:
+        elif node[0] == "operation" and node[1] in ("Add", "Sub", "Mult", "Div"):
+            yield from ((position, used, side) for used, side in zip(node[2], ("left", "right"), strict=True))
+        elif node[0] == "call" and (position in sites or (node[2] and root.nodes[node[2][0]][0] == "phi")):
             for entry in root.program.graph.entries(root.scope, position):
+                if entry.rejects_none and node[2]:
+                    yield position, node[2][0], "argument"
                 if (
                     entry.agrees
                     and not entry.allows_none

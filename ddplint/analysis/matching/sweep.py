@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from ddplint.limits import MOST_SWEPT_ATOMS
 from ddplint.analysis.domain.events import Event
 from ddplint.analysis.domain.guards import FALSE, Atom, Guard
-from ddplint.limits import MOST_STATES
+from ddplint.limits import MOST_STATES, MOST_SWEPT_ATOMS
 
 
 class Pair(NamedTuple):

@@ -24,6 +24,7 @@ from ddplint.analysis.domain.values import (
     KIND,
     MISSING,
     NONE,
+    ORDER,
     WRAPPER,
     ZERO,
     Const,
@@ -123,9 +124,11 @@ def _next(call: Call, given: tuple[Operand, ...], path: Path) -> Value:
 def _collection(call: Call, given: tuple[Operand, ...], path: Path) -> Value:
     if not path:
         return Container("set" if "set" in call.name else "list")
+    if path == (ORDER,) and (call.name == "sorted" or "set" in call.name):
+        return NONE if call.name == "sorted" else containers.in_hash_order(_collection(call, given, (EACH,)))
     if not given:
         return ZERO if path == (COUNT,) else MISSING if is_item(path[0]) else data.project(ITERATOR, path)
-    if path == (COUNT,) and "set" in call.name:  # equal items are merged
+    if path == (COUNT,) and "set" in call.name and not containers.is_a(given[0], "dict"):  # equal items are merged
         return computed("distinct", data.contents(given[0]))
     is_keys = is_item(path[0]) and containers.is_a(given[0], "dict")
     return given[0].get(KEYS, *path[1:]) if is_keys else given[0].get(*path)

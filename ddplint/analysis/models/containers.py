@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.guards import FALSE
 from ddplint.analysis.domain.joins import (
     cause_of,
@@ -66,6 +67,8 @@ def method(call: Call, of: Operand, path: Path) -> Value | None:
         found = of.get(key, *path)
         default = given[1].get if len(given) > 1 else lambda *keys: data.project(NONE, keys)
         absent = where(of.get(key, KIND), lambda leaf: leaf == MISSING) if key != EACH else FALSE
+        if len(given) == 1 and call.name == "get" and key != EACH and (cause := _optional(of, str(key[0]))):
+            absent = call.guards.atom((of.get(), key), cause=cause)
         return found if absent is FALSE else choice(((absent, default(*path)), (~absent, found)))
     if call.name not in VIEWS or given:
         return None
@@ -74,6 +77,12 @@ def method(call: Call, of: Operand, path: Path) -> Value | None:
     if call.name != "items":
         return of.get(KEYS if call.name == "keys" else EACH, *path[1:])
     return pair(path[1:], lambda index: of.get(EACH if index else KEYS, *path[2:]))
+
+
+def _optional(of: Operand, key: str) -> Cause | None:
+    whole = of.get(KIND)
+    cause = whole.variance.contents if type(whole) is Unknown and whole.kind == "batch" else None
+    return cause and cause.assuming(Assumption(Assumed.OPTIONAL, key))
 
 
 def pair(path: Path, part: Callable[[int], Value], length: int = 2) -> Value:
@@ -94,7 +103,8 @@ def changed(call: Call, path: Path, before: Callable[[Path], Value]) -> Value:
         return MISSING if is_gone else computed(name, before(path)) if path == (COUNT,) else before(path)
     if name in ADDS_ONE and given:
         if path == (COUNT,):
-            return arithmetic(at, "Add", before(path), Const(1)) if name != "setdefault" else before(path)
+            is_known = name == "setdefault" and key_of(given[0]) != EACH and before((key_of(given[0]), KIND)) != MISSING
+            return before(path) if is_known else arithmetic(at, "Add", before(path), Const(1))
         return _with(call, before(path), given[-1].get(*path[1:])) if data.asks_for_items(path) else before(path)
     if path == (COUNT,):
         added = given[0].get(COUNT) if given else Const(len(call.arguments.keywords))
@@ -140,3 +150,9 @@ def is_even(at: Surroundings, total: Value, parts: Value = Const(len(RANKS), Tru
     if type(total) is Const and total.is_sample:
         return True
     return at.is_ruled_out(truth_of(at, arithmetic(at, "Mod", total, parts)))
+
+
+def in_hash_order(items: Value) -> Value:
+    """Small numbers hash alike in all processes."""
+    is_number = any(isinstance(getattr(leaf, "value", None), int | float) for leaf in leaves(items))
+    return NONE if is_number or (type(items) is Unknown and items.kind == "computed") else Const(True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.joins import cause_of, computed, each, leaves, options
@@ -33,7 +34,12 @@ from ddplint.program.places import EACH, Key, Path, is_item
 OWN_DATA = Cause("this rank's data")
 CLOCK = Cause("this rank's clock or memory", EVERY)
 SHARE = Cause("a share of the items dealt out by rank", EVERY, (Assumption(Assumed.UNEVEN),))
-_PART_LENGTH = OWN_DATA.assuming(Assumption(Assumed.EMPTY_BATCH))
+DETACHED = Named("<detached>")  # a new leaf, which no forward has led to
+_SAMPLE_DEPTH = 3  # a sample or one of its fields, and the aspect
+_SCALAR = Unknown(hash("the size of a number"))
+SIGNAL = Cause("a signal", EVERY, (Assumption(Assumed.SIGNAL),))
+RAGGED = OWN_DATA.assuming(Assumption(Assumed.LENGTHS))
+PART_LENGTH = OWN_DATA.assuming(Assumption(Assumed.EMPTY_BATCH))
 _BATCH_SHAPE = OWN_DATA.assuming(Assumption(Assumed.BATCH_SHAPE))
 
 
@@ -62,6 +68,8 @@ def _part(leaf: Leaf, key: Key) -> Value:
             return Named(f"{leaf.name}.{key}")
         if key == COUNT and type(leaf) is Const and (leaf.value is None or type(leaf.value) is str):
             return Const(len(leaf.value or ""))
+        if key in (COUNT, SHAPE) and type(leaf) is Const:
+            return _SCALAR
         return leaf if leaf == MISSING or leaf == NONE else Unknown(hash((leaf, key)))
     identity, variance = hash((leaf.identity, key)), leaf.variance
     name = key if type(key) is str else key[0] if type(key[0]) is str else ""
@@ -73,10 +81,20 @@ def _part(leaf: Leaf, key: Key) -> Value:
         return Unknown(identity, kind, Variance(cause) if cause else UNIFORM, "", leaf.is_rounded)  # type: ignore[arg-type]
     if variance is UNIFORM:
         return Unknown(identity, leaf.kind, UNIFORM, name)
+    if (
+        leaf.kind == "tensor"
+        and type(key) is str
+        and key != EACH
+        and variance.contents
+        and variance.contents.assumptions
+    ):
+        return Unknown(identity, "opaque", UNIFORM, name)  # a mark on a weight, more likely than data
     is_element = key == EACH or (type(key) is tuple and type(key[0]) is int)
     count = variance.size if is_element else None
+    if not is_element and variance.count and PART_LENGTH.assumptions[0] in variance.count.assumptions:
+        count = variance.count  # a field of one sample
     if leaf.kind == "batch" and variance.contents:
-        count = _PART_LENGTH.assuming(*variance.contents.assumptions)
+        count = PART_LENGTH.assuming(*variance.contents.assumptions)
     inner = Variance(variance.contents, count, variance.size) if variance.contents or count else UNIFORM
     return Unknown(identity, "computed", inner, name)
 
@@ -100,17 +118,21 @@ def until_varying(operands: Iterable[Operand | None]) -> list[Value]:
 
 
 def forward_among(operands: Iterable[Operand | None]) -> Value:
+    found: Value = NONE
     for operand in filter(None, operands):
         is_container = any(type(leaf) is Container for leaf in leaves(operand.get(KIND)))
-        if (found := operand.get(*(EACH,) * is_container, FORWARD)) not in (NONE, MISSING):
-            return found
-    return NONE
+        if (one := operand.get(*(EACH,) * is_container, FORWARD)) not in (NONE, MISSING, DETACHED):
+            if DETACHED not in leaves(one):
+                return one
+            found = one
+    return found
 
 
-def sized(key: Hashable, path: Path, operands: Iterable[Operand | None]) -> Value:
+def sized(key: Hashable, path: Path, operands: Iterable[Operand | None], is_sure: bool = True) -> Value:
     """The count or shape of an elementwise result, which differs wherever that of an operand does."""
     sizes = (one.get(*path) for one in operands if one and type(one.get(KIND)) is not Const)
     cause = next(filter(None, map(cause_of, sizes)), None)
+    cause = cause if is_sure or not cause else cause.assuming(*_BATCH_SHAPE.assumptions)
     return Unknown(hash((key, path)), "computed", Variance(cause) if cause else UNIFORM)
 
 
@@ -125,3 +147,16 @@ def agreed(key: Hashable, path: Path = ()) -> Value:
 
 def asks_for_items(path: Path) -> bool:
     return bool(path) and is_item(path[0])
+
+
+class Samples(NamedTuple):
+    """What a loader hands to its collate function."""
+
+    identity: int
+    site: None = None
+
+    def get(self, *path: Key) -> Value:
+        if not asks_for_items(path):
+            return project(Container("list"), path)
+        is_length = path[-1] == COUNT and len(path) <= _SAMPLE_DEPTH
+        return own((self, path), RAGGED) if is_length else project(own(self), path[1:])

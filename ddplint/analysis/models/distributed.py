@@ -28,7 +28,7 @@ from ddplint.analysis.domain.values import (
     Value,
 )
 from ddplint.analysis.models import data, guesses, ranks
-from ddplint.analysis.models.context import Call, Surroundings, constructor, objects
+from ddplint.analysis.models.context import Call, Surroundings, constructor
 from ddplint.analysis.models.operators import compare
 from ddplint.catalog import entries
 from ddplint.catalog.entries import Scalar, Type
@@ -83,12 +83,17 @@ def _alternatives(call: Call, parameter: str) -> Iterator[tuple[Value | None, tu
     """Each value that an argument has on some rank, with the branch that stands for the choice."""
     given = call.argument(parameter)
     value = given.get() if given else None
-    if not given or value is None or not splits_ranks(value):
+    if not given or value is None or not differs_by_rank(value):
         yield value, ()
         return
     site = given.site or call.at.site
     for guard, leaf in options(value):
         yield leaf, (Branch("argument", guard, site, site, (call.at.identity, parameter)),)
+
+
+def differs_by_rank(argument: Value) -> bool:
+    """A name such as `rank` is no evidence here: it may well stand for the root."""
+    return splits_ranks(argument) and not any(guard.assumptions for guard, _ in options(argument))
 
 
 def _known_rank(value: Value | None) -> int | None:
@@ -208,3 +213,10 @@ def after_agreeing(call: Call, path: Path, before: Callable[[Path], Value]) -> V
         return before(path)
     agreed = data.agreed(call.at.identity, path)
     return agreed if path else each(before((KIND,)), lambda leaf: leaf if type(leaf) is Container else agreed)
+
+
+def messages(call: Call) -> list[Event]:
+    entry = call.entry
+    peer = Unknown(call.at.identity) if call.is_open else call.value(entry.peer)
+    chain = (Link(call.at.site, call.name),)
+    return [Event(entry.message, call.name, chain, group=group_of(call), peer=peer)] if entry.message else []

@@ -20,6 +20,7 @@ from ddplint.analysis.domain.values import (
     WRAPPER,
     Const,
     Container,
+    Named,
     Operand,
     Part,
     Unknown,
@@ -31,7 +32,21 @@ from ddplint.analysis.models.context import NO_ENTRY, Call, objects
 from ddplint.program.places import EACH, RECEIVER, Path, Slot, is_item
 
 _ENVIRONMENT = ("os.getenv", "os.environ.get", "os.environ.__getitem__", "os.environ.setdefault")
-_COMPUTED = ("uniform", "content", "joined", "filtered", "size", "tensor", "random", "file-test", "generator")
+_COMPUTED = (
+    "uniform",
+    "content",
+    "joined",
+    "stacked",
+    "padded",
+    "filled",
+    "filtered",
+    "size",
+    "tensor",
+    "random",
+    "file-test",
+    "generator",
+)
+_FILLED = Named("<filled>")
 _RANDOM = Cause("random numbers that are seeded with the rank", EVERY)
 _RACED = Cause("a file that the guarded code writes", EVERY, (Assumption(Assumed.FILE),))
 
@@ -102,6 +117,8 @@ def unknown(call: Call, path: Path) -> Value:
     if (found := _of_operands(call, path, [call.receiver])) is not None:
         return found
     given = data.until_varying(call.operands)
+    if call.receiver and call.name == "index" and splits_ranks(given[-1]):
+        return data.project(ranks.picked(call.at.identity, cause_of(given[-1])), path)
     value = computed(call.callee, *given, name=call.name)
     if value.variance is not UNIFORM:
         return data.project(value._replace(identity=call.at.identity), path)
@@ -117,17 +134,20 @@ def _of_operands(call: Call, path: Path, sized_by: list[Operand | None]) -> Valu
         return data.project(Unknown(call.at.identity), path)
     if path[-1:] == (FORWARD,):
         return data.forward_among(call.operands)
-    return data.sized(call.at.identity, path, sized_by) if path[-1:] in ((COUNT,), (SHAPE,)) else None
+    return data.sized(call.at.identity, path, sized_by, False) if path[-1:] in ((COUNT,), (SHAPE,)) else None
 
 
 def _same(call: Call, path: Path) -> Value:
-    return call.subject.get(*path) if call.subject else data.project(Unknown(call.at.identity), path)
+    found = call.subject.get(*path) if call.subject else data.project(Unknown(call.at.identity), path)
+    return found._replace(kind="computed") if type(found) is Unknown and found.kind == "tensor" and not path else found
 
 
 def _tensor(call: Call, path: Path) -> Value:
     subject = call.subject
     if subject and path[-1:] == (FORWARD,):
-        return NONE
+        return data.DETACHED if call.value("requires_grad") == Const(True) else NONE
+    if subject and path == (SHAPE,) and containers.is_a(subject, "list", "tuple"):
+        return data.sized(call.at.identity, (COUNT,), [Part(subject, (EACH,))])
     if not subject or path in ((COUNT,), (SHAPE,)) or not containers.is_a(subject, "list", "tuple"):
         return _same(call, path)
     if subject.get(COUNT) == Const(1):
@@ -147,10 +167,37 @@ def _content(call: Call, path: Path) -> Value:
 
 
 def _joined(call: Call, path: Path) -> Value:
-    """Tensors that are stacked or concatenated."""
-    if call.first and path in ((COUNT,), (SHAPE,)):
-        return data.sized(call.at.identity, path, [Part(call.first, (EACH,)), call.first if path == (COUNT,) else None])
-    return _content(call, path)
+    """Tensors that are stacked or concatenated. A new one among them is padding."""
+    if not call.first or path not in ((COUNT,), (SHAPE,)):
+        return _content(call, path)
+    items, count = Part(call.first, (EACH,)), call.first.get(COUNT)
+    if type(count) is Const and any(call.first.get((at,), SOURCE) == _FILLED for at in (0, -1)):
+        return data.agreed(call.at.identity)
+    if call.entry.returns == "stacked":
+        return count if path == (COUNT,) else data.sized(call.at.identity, (COUNT,), [items])
+    return data.sized(call.at.identity, path, [items, call.first if path == (COUNT,) else None])
+
+
+def _padded(call: Call, path: Path) -> Value:
+    if not call.first or path not in ((COUNT,), (SHAPE,)):
+        return _content(call, path)
+    is_across = (path == (SHAPE,)) == (call.value(call.entry.subject) == Const(True))
+    return data.sized(call.at.identity, (COUNT,), [Part(call.first, (EACH,)) if is_across else None])
+
+
+def _resized(call: Call, path: Path) -> Value:
+    if path[-1:] == (SHAPE,) and call.entry.returns == "generated":
+        return data.own(call.at.identity, data.RAGGED)
+    is_even = path[-1:] in ((COUNT,), (SHAPE,)) and call.entry.returns == "evened"
+    return data.agreed(call.at.identity) if is_even else ranks.plain(call.at, "data", call.at.identity, path)
+
+
+def _filled(call: Call, path: Path) -> Value:
+    if path == (COUNT,) and call.first and not containers.is_a(call.first, "list", "tuple"):
+        return call.first.get()
+    if path == (FORWARD,) and call.value("requires_grad") == Const(True):
+        return data.DETACHED
+    return _FILLED if path == (SOURCE,) else data.project(Unknown(call.at.identity), path)
 
 
 def _filtered(call: Call, path: Path) -> Value:
@@ -300,6 +347,7 @@ _RESULTS: dict[str, Callable[[Call, Path], Value]] = {
     **{"size": _size, "loader": _loader, "share": _share, "parts": _parts, "random": _random},
     **{"generator": _generator, "file-test": _file_test, "duration": _duration, "group": _group},
     **{"axis-rank": _on_axis, "axis-test": _on_axis, "rank": _in_group, "world-size": _in_group},
+    **{"stacked": _joined, "padded": _padded, "generated": _resized, "evened": _resized, "filled": _filled},
     "unwrapped": lambda call, path: wrappers.unwrapped(call.at, call.subject, path),
 }
 

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Protocol
 
-from ddplint.limits import MOST_UNKNOWNS
 from ddplint.analysis.domain.guards import FALSE, TRUE, AtomKind, Guard, Guards, any_of
 from ddplint.analysis.domain.joins import boolean, choice, computed, each, options, splits_ranks, where, widened
 from ddplint.analysis.domain.topology import RANKS
@@ -28,15 +27,18 @@ from ddplint.analysis.domain.values import (
 )
 from ddplint.analysis.domain.variance import Cause
 from ddplint.analysis.models import guesses
-from ddplint.limits import MOST_OPTIONS
+from ddplint.limits import MOST_OPTIONS, MOST_UNKNOWNS
 from ddplint.program.places import EACH
 from ddplint.program.program import Program
 
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     **{"Add": operator.add, "Sub": operator.sub, "Mult": operator.mul, "Div": operator.truediv},
     **{"FloorDiv": operator.floordiv, "Mod": operator.mod, "BitAnd": operator.and_, "BitOr": operator.or_},
+    "BitXor": operator.xor,
 }
 _KINDS: dict[str, AtomKind] = {"input": "input", "agreed": "agreed"}
+_ONE = Unknown(1, "computed", name="1")  # the constant term of a sum
+Terms = dict[Unknown, int]
 _LARGEST = 2**62  # constants past it are not folded
 
 
@@ -50,6 +52,8 @@ class Setting(Protocol):
 
 def truth(at: Setting, operand: Operand) -> Guard:
     value = operand.get()
+    if type(value) is Unknown and value.kind == "tensor":  # a tensor has no truth, so this asks whether it is there
+        return ~is_none(at, value)
     holders = where(value, lambda leaf: type(leaf) is Container)
     plain = truth_of(at, value)
     return plain if holders is FALSE else holders & truth_of(at, operand.get(COUNT)) | ~holders & plain
@@ -201,36 +205,33 @@ def _apply(name: str, one: Leaf, other: Leaf) -> Value:
     is_rounded = plain.is_rounded or by_size or name == "FloorDiv"
     if (terms := _linear(name, _terms(one), _terms(other))) is None:
         return plain._replace(is_rounded=is_rounded)
-    if all(identity == 0 for identity, _ in terms):
+    if all(term is _ONE for term, _ in terms):
         return Const(terms[0][1] if terms else 0)
     if len(terms) == 1 and terms[0][1] == 1:
-        return next(
-            (leaf for leaf in (one, other) if _terms(leaf) == dict(terms)), plain._replace(identity=terms[0][0])
-        )
-    return plain._replace(identity=hash(terms), terms=terms, is_rounded=is_rounded)
+        return terms[0][0]
+    total = computed(name, *(term for term, _ in terms))
+    return total._replace(identity=hash(terms), terms=terms, is_rounded=is_rounded)
 
 
-def _terms(leaf: Leaf) -> dict[int, int] | None:
+def _terms(leaf: Leaf) -> Terms | None:
     if type(leaf) is Unknown:
-        return dict(leaf.terms) or {leaf.identity: 1}
-    return {0: leaf.value} if type(leaf) is Const and type(leaf.value) is int else None
+        return dict(leaf.terms) or {leaf: 1}
+    return {_ONE: leaf.value} if type(leaf) is Const and type(leaf.value) is int else None
 
 
-def _linear(name: str, left: dict[int, int] | None, right: dict[int, int] | None) -> tuple[tuple[int, int], ...] | None:
+def _linear(name: str, left: Terms | None, right: Terms | None) -> tuple[tuple[Unknown, int], ...] | None:
     """Sums are kept in a normal form, so that `(rank + 1) * n - rank * n` is `n` on every rank."""
     if left is None or right is None:
         return None
     if name in ("Add", "Sub"):
         sign = 1 if name == "Add" else -1
         total = {key: left.get(key, 0) + sign * right.get(key, 0) for key in left | right}
-    elif name == "Mult" and ({0} in (left.keys(), right.keys())) and 0 not in (left.get(0), right.get(0)):
-        factor, rest = (left[0], right) if left.keys() == {0} else (right[0], left)
+    elif name == "Mult" and {_ONE} in (left.keys(), right.keys()):
+        factor, rest = (left[_ONE], right) if left.keys() == {_ONE} else (right[_ONE], left)
         total = {key: factor * weight for key, weight in rest.items()}
-    elif name == "Mult" and {0: 0} in (left, right):
-        total = {}
     else:
         return None
-    return tuple(sorted((key, weight) for key, weight in total.items() if weight))
+    return tuple(sorted((one for one in total.items() if one[1]), key=lambda one: one[0].identity))
 
 
 def negated(at: Setting, operand: Operand) -> Value:

@@ -65,7 +65,7 @@ def _whole(guards: Guards, result: str, key: Hashable, axis: Axis) -> Value:
         case "agreed":
             return data.agreed(key)
         case "data":
-            return data.own(key)
+            return data.own(key)._replace(kind="tensor")
         case "batch":
             return data.batch(key)
         case "clock":
@@ -78,3 +78,9 @@ def guessed(at: Setting, result: str, name: str, key: Hashable, path: Path) -> V
     value = plain(at, result, key, path)
     assumption = guesses.assumption(result, name)
     return assuming(at.guards, value, assumption) if assumption else value
+
+
+def picked(key: Hashable, by: Cause | None) -> Unknown:
+    """Something that is looked up by the rank. Several ranks may share it."""
+    cause = Cause("the rank", hash(key), by.assumptions if by else (), is_position=True)
+    return Unknown(hash(key), "computed", Variance(cause))

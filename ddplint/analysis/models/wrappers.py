@@ -6,9 +6,17 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
-from ddplint.analysis.domain.events import REPLICATED_FORWARD, SHARDED_FORWARD, SYNCED_NORM, Event, Link, Wrapping
+from ddplint.analysis.domain.events import (
+    REPLICATED_FORWARD,
+    SHARDED_FORWARD,
+    SYNCED_NORM,
+    Branch,
+    Event,
+    Link,
+    Wrapping,
+)
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard
-from ddplint.analysis.domain.joins import choice, each, leaves, options, where
+from ddplint.analysis.domain.joins import cause_of, choice, each, leaves, options, where
 from ddplint.analysis.domain.topology import WORLD, Group
 from ddplint.analysis.domain.values import (
     AXIS,
@@ -17,6 +25,7 @@ from ddplint.analysis.domain.values import (
     KIND,
     MODE,
     NONE,
+    SHAPE,
     SOURCE,
     SYNCED,
     WRAPPER,
@@ -97,7 +106,9 @@ def _wrapped(call: Call, model: Operand, index: int, path: Path) -> Value:
         wrapper = replace(made, identity=hash((made.identity, index)), arguments=arguments)
         return each(model.get(KIND), lambda leaf: NONE if type(leaf) is Const else wrapper)
     if kind.forward and containers.is_a(model, "loader") and data.asks_for_items(path):  # it is dealt out
-        return ranks.plain(call.at, "loader", call.at.identity, path)
+        collated = model.get(*path)
+        is_known = path[-1] in (COUNT, SHAPE) or NONE in leaves(collated)
+        return collated if is_known and cause_of(collated) else ranks.plain(call.at, "loader", call.at.identity, path)
     found = model.get(*path)
     if not path:  # whatever its name suggested, it is no data
         return each(found, lambda leaf: Unknown(leaf.identity) if type(leaf) is Unknown else leaf)
@@ -333,7 +344,10 @@ def backward_events(call: Call) -> list[Event]:
         return []
     wrappers = [one for _, one in wrappers_of(call.at, forward.receiver)] if forward and forward.receiver else []
     group = group_of(call.at, wrappers[0]) if wrappers else WORLD
-    return [Event("backward", "backward", (Link(call.at.site, "backward"),), group=group)]
+    site, connected = call.at.site, ~where(data.forward_among([call.subject]), lambda leaf: leaf == data.DETACHED)
+    test = (call.subject and call.subject.site) or site
+    branches = (Branch("argument", connected, test, test, call.at.identity),) * connected.varies
+    return [Event("backward", "backward", (Link(site, "backward"),), branches=branches, group=group)]
 
 
 def forward_of(loss: Operand | None) -> Made | None:

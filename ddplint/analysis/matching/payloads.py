@@ -1,0 +1,101 @@
+"""What a collective is given, where that must agree: a tensor's size, a dictionary's keys, a new group's members."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
+from ddplint.analysis.domain.events import COMMUNICATING, Link
+from ddplint.analysis.domain.guards import FALSE
+from ddplint.analysis.domain.joins import cause_of, is_agreed, leaves, splits_ranks
+from ddplint.analysis.domain.values import COUNT, ORDER, SHAPE, Const, Operand, Site, Unknown, Value
+from ddplint.analysis.domain.variance import Cause
+from ddplint.analysis.interpret import control, trace
+from ddplint.analysis.interpret.frames import Frame, Ref
+from ddplint.analysis.interpret.surroundings import At
+from ddplint.analysis.matching import groups
+from ddplint.analysis.matching.candidates import Facet, MismatchedPayload
+from ddplint.analysis.models import containers, distributed
+from ddplint.analysis.models.context import Call
+from ddplint.ir.nodes import Id
+from ddplint.program.places import EACH
+from ddplint.program.scopes import last_name
+
+_USUAL = (Assumed.BATCH_SHAPE, Assumed.EMPTY_BATCH)  # a test hints at these; a collective rather at the opposite
+_MEASURES = ("len", "shape", "size", "numel")
+
+
+def payloads(root: Frame) -> Iterator[MismatchedPayload]:
+    program, scope = root.program, root.scope
+    for position in sorted(program.communicating[scope]):
+        if any(entry.payload or entry.members for entry in program.graph.entries(scope, position)):
+            for call in At(root, position).calls():
+                if (found := _mismatch(root, call)) and control.reach(root, position) is not FALSE:
+                    yield found
+    yield from _orders(root)
+
+
+def _mismatch(root: Frame, call: Call) -> MismatchedPayload | None:
+    given = call.argument(call.entry.payload or call.entry.members)
+    sent = distributed.events(call) if given else []
+    if not given or not sent:
+        return None
+    facet, cause = _members(given) if call.entry.members else _size(given)
+    spanning = groups.spans(call.catalog, sent[0].group, cause) if cause else None
+    if not cause or spanning is None:
+        return None
+    needs = [*cause.assumptions, *spanning, *sent[0].guard.assumptions]
+    needs += [Assumption(Assumed.RAGGED)] * any(one.kind in _USUAL for one in needs)
+    needs += [Assumption(Assumed.UNPADDED)] * (isinstance(given, Ref) and _was_measured(root, given))
+    needs += [Assumption(Assumed.TEST)] * root.scope.module.is_test
+    return MismatchedPayload(call.at.site, given.site, sent[0].chain, facet, cause, tuple(needs))
+
+
+def _members(listed: Operand) -> tuple[Facet, Cause | None]:
+    return "members", cause_of(listed.get(EACH)) or cause_of(listed.get(COUNT))
+
+
+def _size(payload: Operand) -> tuple[Facet, Cause | None]:
+    if containers.is_a(payload, "list", "tuple"):  # may be gathered as an object
+        return "size", None
+    if containers.is_a(payload, "dict"):
+        return "keys", _differs(payload.get(COUNT))
+    causes = filter(None, (_differs(payload.get(aspect)) for aspect in (COUNT, SHAPE)))
+    return "size", min(causes, key=lambda one: any(need.kind in _USUAL for need in one.assumptions), default=None)
+
+
+def _differs(size: Value) -> Cause | None:
+    """Two unknown sizes may well be equal, and a buffer that only some ranks allocate is taken to fit."""
+    found = leaves(size)
+    if all(type(leaf) is Const for leaf in found) or any(type(leaf) is Unknown and leaf.terms for leaf in found):
+        return cause_of(size)
+    return None if splits_ranks(size) or any(map(is_agreed, found)) else next(filter(None, map(cause_of, found)), None)
+
+
+def _was_measured(root: Frame, payload: Ref) -> bool:
+    """Whether an earlier collective carries the size of something that the payload is made from."""
+    summary, nodes = root.summary, root.nodes
+    sources = {at for at in summary.slice(payload.position) if nodes[at][0] not in ("global", "const", "import")}
+    earlier = (at for at in root.program.communicating[root.scope] if at < payload.at)
+    measures = (at for site in earlier for at in summary.slice(site) if last_name(nodes, at) in _MEASURES)
+    return any(not sources.isdisjoint(summary.slice(at)) for at in measures)
+
+
+def _orders(root: Frame) -> Iterator[MismatchedPayload]:
+    """Loops that communicate in the order of a set."""
+    sites = root.program.communicating[root.scope]
+    for loop in (one for one in root.summary.regions if one.kind == "loop"):
+        node, inside = root.nodes[loop.test], sorted(at for at in sites if loop.start <= at < loop.end)
+        if not inside or node[0] != "more" or node[2] or root.value(node[1], (ORDER,), loop.test) != Const(True):
+            continue
+        if chain := _first_operation(root, inside, loop.start):
+            site, cause = Site(root.scope, loop.span), Cause("each process's own hashes")
+            yield MismatchedPayload(site, site, chain, "order", cause, (Assumption(Assumed.HASHED),))
+
+
+def _first_operation(root: Frame, sites: list[Id], item: Id) -> tuple[Link, ...]:
+    """Of those that are given something that depends on the loop's item."""
+    places = {root.site(at) for at in sites if item in root.summary.slice(at)}
+    events = trace.Tracer().trace(root, is_parted=True) if places else []
+    sure = (one for one in events if one.kind in COMMUNICATING and not one.guard.assumptions)
+    return next((one.chain for one in sure if one.chain[0].site in places and one.operation != "barrier"), ())
