@@ -146,18 +146,16 @@ def _lone_failure(frame: Frame, handler: ir.Caught) -> tuple[Id, Cause] | None:
 
 
 def _works_on_own(frame: Frame, position: Id, call: ir.Call, start: Id) -> bool:
-    """Whether a call handles this rank's data, or only some ranks make it. A collective fails on all or none."""
-    graph, packages = frame.program.graph, frame.program.catalog.packages
-    if any(entry.collective or entry.returns != "uniform" for entry in graph.entries(frame.scope, position)):
-        return False
-    if any(
-        one.kind == "external" and one.name.partition(".")[0] in packages
-        for one in graph.callees(frame.scope, position)
-    ):
+    """Whether only some ranks make a call, or it handles this rank's data. A collective fails on all or none."""
+    graph, scope = frame.program.graph, frame.scope
+    if any(entry.collective or entry.returns != "uniform" for entry in graph.entries(scope, position)):
         return False
     inner = (one for one in frame.summary.around(position) if one.kind == "if" and one.start >= start)
     if any(passes(frame, one, position).splits_ranks for one in inner):
         return True
+    packages = (one.name.partition(".")[0] for one in graph.callees(scope, position) if one.kind == "external")
+    if any(one in frame.program.catalog.packages for one in packages):  # a framework's operation on tensors
+        return False
     given = (data.contents(Ref(frame, one, position)) for one in (*call[2], *call[4]))
     return any((cause := cause_of(value)) and cause.origin == data.OWN_DATA.origin for value in given)
 

@@ -309,7 +309,7 @@ def _forget(frame: Frame, size: int, placeholder: Value, value: Value) -> None:
 
 
 def _widened(frame: Frame, identity: int, start: Value, placeholder: Value, end: Value) -> Value:
-    if end == placeholder or end == start:
+    if end == placeholder or end == start or set(leaves(end)) == {placeholder, start}:
         return start
     guards = frame.guards
     if (

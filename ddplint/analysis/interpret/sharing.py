@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from ddplint.analysis.domain.values import MODE
 from ddplint.analysis.domain.events import Event
 from ddplint.analysis.domain.values import KIND, Arguments, Const, Container, Known, Named, Operand, Unknown, Value
 from ddplint.analysis.interpret.frames import Frame, Ref, bound
@@ -23,7 +24,7 @@ def shared(call: At, inner: Frame) -> Frame | None:
         return None
     passed = {at: _abstract(one) for at in range(len(scope.body.signature)) if (one := bound(inner, at))}
     is_apart = call.subject.module.path in inner.program.sharding.apart
-    if is_apart or _is_switched(call) or None in passed.values() or len(passed) < len(given.all()):
+    if is_apart or scope.named(MODE) or _is_switched(call) or None in passed.values() or len(passed) < len(given.all()):
         return None
     muted = tuple(filter(call.is_muted, _MUTED))
     key: Hashable = (scope, *passed.items(), muted)

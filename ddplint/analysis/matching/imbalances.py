@@ -195,7 +195,8 @@ def _conditions(event: Event, branch: Branch, pair: Pair, side: int) -> list[Ass
     ]
     places = (one.test for one in inner if one.kind == "guard")
     found = [Assumption(Assumed.PATH, f"{os.path.basename(at.scope.module.path)}:{at.span[0]}") for at in places]
-    may_let_all_in = own.atoms("input", "sharding") and pair.view(own, 0).meets(pair.view(own, 1))
+    switched_on = own.granting("input", "sharding")
+    may_let_all_in = switched_on is not own and pair.view(switched_on, 0).meets(pair.view(switched_on, 1))
     if may_let_all_in and any(_granted(event, one.guard).atoms("input") for one in inner):
         found.append(Assumption(Assumed.TOGETHER))
     return found

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ddplint.analysis.models import data
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import COMMUNICATING, Link
 from ddplint.analysis.domain.guards import FALSE
@@ -59,17 +60,11 @@ def _size(payload: Operand) -> tuple[Facet, Cause | None]:
     if containers.is_a(payload, "list", "tuple"):  # may be gathered as an object
         return "size", None
     if containers.is_a(payload, "dict"):
-        return "keys", _differs(payload.get(COUNT))
-    causes = filter(None, (_differs(payload.get(aspect)) for aspect in (COUNT, SHAPE)))
+        return "keys", data.size_cause(payload.get(COUNT))
+    causes = filter(None, (data.size_cause(payload.get(aspect)) for aspect in (COUNT, SHAPE)))
     return "size", min(causes, key=lambda one: any(need.kind in _USUAL for need in one.assumptions), default=None)
 
 
-def _differs(size: Value) -> Cause | None:
-    """Two unknown sizes may well be equal, and a buffer that only some ranks allocate is taken to fit."""
-    found = leaves(size)
-    if all(type(leaf) is Const for leaf in found) or any(type(leaf) is Unknown and leaf.terms for leaf in found):
-        return cause_of(size)
-    return None if splits_ranks(size) or any(map(is_agreed, found)) else next(filter(None, map(cause_of, found)), None)
 
 
 def _was_measured(root: Frame, payload: Ref) -> bool:

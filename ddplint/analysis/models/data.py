@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
+from ddplint.analysis.domain.joins import is_agreed, splits_ranks
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.joins import cause_of, computed, each, leaves, options
 from ddplint.analysis.domain.topology import EVERY
@@ -131,9 +132,17 @@ def forward_among(operands: Iterable[Operand | None]) -> Value:
 def sized(key: Hashable, path: Path, operands: Iterable[Operand | None], is_sure: bool = True) -> Value:
     """The count or shape of an elementwise result, which differs wherever that of an operand does."""
     sizes = (one.get(*path) for one in operands if one and type(one.get(KIND)) is not Const)
-    cause = next(filter(None, map(cause_of, sizes)), None)
+    cause = next(filter(None, map(size_cause, sizes)), None)
     cause = cause if is_sure or not cause else cause.assuming(*_BATCH_SHAPE.assumptions)
     return Unknown(hash((key, path)), "computed", Variance(cause) if cause else UNIFORM)
+
+
+def size_cause(size: Value) -> Cause | None:
+    """Two unknown sizes may well be equal, and a buffer that only some ranks allocate is taken to fit."""
+    found = leaves(size)
+    if all(type(leaf) is Const for leaf in found) or any(type(leaf) is Unknown and leaf.terms for leaf in found):
+        return cause_of(size)
+    return None if splits_ranks(size) or any(map(is_agreed, found)) else next(filter(None, map(cause_of, found)), None)
 
 
 def is_plain(path: Path) -> bool:
