@@ -18,11 +18,13 @@ def check(candidate: Candidate, code: Code) -> Finding | None:
     in_force = (group and group.entry.default_timeout) or (taker and taker.default_timeout) or None
     default = f"the default timeout of {timeouts.length(in_force)}" if in_force else timeouts.BACKEND_DEFAULT
     made = [Step("related", timeouts.locate(code, group.call), "this makes the process group")] if group else []
+    work = code.operation(candidate.work, "" if candidate.work[-1].name else "a loop")
+    waiting = f"`{wait.name or code.text(wait.site).partition('(')[0]}` {code.where(wait.site, site)}"
     finding = Finding(
         "DDP306",
         code.locate(site),
-        f"the other ranks wait in `{wait.name}` {code.where(wait.site, site)} for {wording.who(candidate.ranks)}, "
-        f"which {candidate.does} in {code.operation(candidate.work)}; the job fails if that outlasts {default}",
+        f"the other ranks wait in {waiting} for {wording.who(candidate.ranks)}, "
+        f"which {candidate.does} in {work}; the job fails if that outlasts {default}",
         (
             Step("condition", code.locate(candidate.test), "the ranks part here"),
             *code.steps(candidate.work, "this may take long"),

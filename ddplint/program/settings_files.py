@@ -59,6 +59,11 @@ class SettingsFiles:
                 entries = self.entries(path) if having in text.lower() else ()
                 yield from (one for one in entries if f".{key}." in f".{'.'.join(one.keys)}.")
 
+    def turning_off(self, key: str) -> str:
+        """A file that sets a key to false, if all that set it do, and no script may override it."""
+        found = list(self.values(key)) if all(path.endswith(SUFFIXES) for path in self.holding(key)) else []
+        return os.path.basename(found[0].path) if found and all(one.value is False for one in found) else ""
+
     def _entries(self, path: str) -> list[Entry]:
         suffix, text = os.path.splitext(path)[1].lower(), self.texts[path]
         if suffix not in SUFFIXES:

@@ -8,7 +8,7 @@ from ddplint.catalog.load import load_catalog
 from ddplint.program.launch import Project, sharding_strategies
 from ddplint.program.settings_files import SettingsFiles
 
-from .harness import lint
+from .harness import MODEL_IMPORTS, lint
 
 CATALOG = load_catalog()
 
@@ -86,3 +86,40 @@ def test_only_files_that_hold_a_key_are_parsed():
     files = SettingsFiles({"a.yaml": "save_strategy: steps", "b.yaml": "strategy: ddp", "c.yaml": "strategy: FSDP"})
     assert [one.value for one in files.values("strategy", having="fsdp")] == ["FSDP"]
     assert files.entries.cache_info().currsize == 1
+
+
+SKIPS_A_LAYER = """
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.video, self.audio = nn.Linear(8, 4), nn.Linear(2, 4)
+    def forward(self, frames, sound):
+        if sound.abs().sum() > 0:
+            return self.video(frames) + self.audio(sound)
+        return self.video(frames)
+def train(options, loader):
+    model = DDP(Net(), find_unused_parameters={})
+    for frames, sound in loader:
+        model(frames, sound).mean().backward()
+"""
+OFF = {"run.yaml": "ddp:\n  find_unused_parameters: no"}
+
+
+@pytest.mark.parametrize(
+    ("given", "files", "is_reported"),
+    [
+        ("options.find_unused_parameters", OFF, True),
+        ("options['ddp']['find_unused_parameters']", OFF, True),
+        ("options.get('find_unused_parameters', False)", OFF, True),
+        ("options.find_unused_parameters", {}, False),
+        ("options.find_unused_parameters", {**OFF, "large.json": '{"find_unused_parameters": true}'}, False),
+        ("options.find_unused_parameters", {**OFF, "run.sh": "python main.py find_unused_parameters=true"}, False),
+        ("options.has_audio", OFF, False),
+        ("options['has_audio']", OFF, False),
+        ("not options.find_unused_parameters", OFF, False),
+        ("True", OFF, False),
+    ],
+)
+def test_settings_files_say_whether_unused_parameters_are_allowed(given, files, is_reported):
+    found = lint({"main.py": MODEL_IMPORTS + SKIPS_A_LAYER.format(given), **files})
+    assert [(one.code, "run.yaml" in one.assumptions[-1]) for _, one in found] == [("DDP205", True)] * is_reported

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Branch
 from ddplint.analysis.domain.guards import FALSE, Guard, all_of, any_of
 from ddplint.analysis.domain.joins import cause_of_guard, options, where
@@ -215,6 +216,8 @@ def _skipped(at: At, model: Operand, backward: Site) -> Iterator[UnusedParameter
     strict = [one for _, one in wrappers.wrappers_of(at, model) if not wrappers.allows_unused(at, one)]
     if not strict or not strict[0].origin or not (wrapped_at := strict[0].origin.site):
         return
+    given = wrappers.settings_and_files(at, strict[0], at.program.catalog.types[strict[0].name].unused_options)
+    loaded = tuple(Assumption(Assumed.SETTINGS, file) for _, file in given if file)
     mode, either = model.get(MODE), Unknown(hash((at.identity, MODE)), "input")
     [level] = wrappers.truth_of(at, either).levels
     uses = [use for frame in _in_mode(at, either) for use in _layer_uses(frame, (), ())]
@@ -234,5 +237,11 @@ def _skipped(at: At, model: Operand, backward: Site) -> Iterator[UnusedParameter
         if (by_mode or cause) and test and own[0].site and all(use.site for use in own):
             needs = cause.assumptions if cause else ()
             yield UnusedParameters(
-                test.test, own[0].site, cause, mode if type(mode) is Mode else None, wrapped_at, backward, needs
+                test.test,
+                own[0].site,
+                cause,
+                mode if type(mode) is Mode else None,
+                wrapped_at,
+                backward,
+                needs + loaded,
             )

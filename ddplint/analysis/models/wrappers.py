@@ -254,8 +254,18 @@ def handlers_of(owner: Call) -> list[Call | None]:
 
 
 def settings(at: Surroundings, wrapper: Made, names: tuple[str, ...]) -> list[Value]:
-    calls = filter(None, _configuring(at, wrapper))
-    return [given.get() for call in calls for name in names if (given := call.argument(name))]
+    return [Const(False) if file else value for value, file in settings_and_files(at, wrapper, names)]
+
+
+def settings_and_files(at: Surroundings, wrapper: Made, names: tuple[str, ...]) -> list[tuple[Value, str]]:
+    """Each option that is given, with the settings file that turns it off where the code leaves it open."""
+    calls, found = filter(None, _configuring(at, wrapper)), []
+    for name, value in ((name, given.get()) for call in calls for name in names if (given := call.argument(name))):
+        unsure = [leaf for leaf in leaves(value) if leaf != Const(False)]
+        is_read = all(leaf == NONE or (type(leaf) is Unknown and leaf.kind != "computed") for leaf in unsure)
+        files = [at.program.settings.turning_off(getattr(leaf, "name", "") or name) for leaf in unsure if is_read]
+        found.append((value, min(files, default="")))
+    return found
 
 
 def allows_unused(at: Surroundings, wrapper: Made) -> bool:

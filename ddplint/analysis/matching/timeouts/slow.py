@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ddplint.analysis.domain.events import COMMUNICATING, Link
-from ddplint.analysis.domain.guards import all_of
-from ddplint.analysis.interpret import control, trace
-from ddplint.analysis.interpret.frames import Frame, Ref
+from ddplint.analysis.domain.events import Link
+from ddplint.analysis.domain.topology import RANKS
+from ddplint.analysis.interpret import control
+from ddplint.analysis.interpret.frames import Frame
 from ddplint.analysis.matching.timeouts import groups
 from ddplint.analysis.matching.timeouts.candidates import SlowRank
-from ddplint.analysis.matching.timeouts.expressions import Expr, activity_of
+from ddplint.analysis.matching.timeouts.expressions import Expr, activity_of, entry_of
 from ddplint.analysis.matching.timeouts.groups import Creation
 from ddplint.analysis.matching.timeouts.uses import is_carrier
-from ddplint.analysis.models import containers
 from ddplint.catalog import Catalog, entries
 from ddplint.limits import CALLER_LEVELS
 
@@ -35,15 +34,16 @@ def slow_ranks(root: Frame) -> Iterator[SlowRank]:
                 waiting = _waiting(root, position)
             made = _first_worlds(root) if waiting else []
             if waiting and all(_keeps_default(one) for one in made):
-                taker = made and _taker(program.catalog, made[0].entry)
-                yield SlowRank(does, chain, *waiting, root.site(region.test), made[0] if made else None, taker or None)
-                break
+                group = made[0] if len({one.entry for one in made}) == 1 else None
+                taker = group and _taker(program.catalog, group.entry)
+                yield SlowRank(does, chain, *waiting, root.site(region.test), group, taker)
+            break
 
 
 def _work(one: Expr, levels: int) -> Work | None:
     frame, node = one.frame, one.node
-    if node[0] == "more" and not node[2] and containers.is_a(Ref(frame, node[1], one.position), "loader"):
-        return "goes through a loader", (Link(frame.site(one.position), "for"),)
+    if node[0] == "more" and not node[2] and _is_loader(one.operand(node[1])):
+        return "goes through batches", (Link(frame.site(one.position), ""),)
     if node[0] != "call":
         return None
     link = Link(frame.site(one.position), one.name)
@@ -60,20 +60,27 @@ def _first_work(frame: Frame, levels: int) -> Work | None:
     return frame.remembered((_first_work, levels), lambda: next(filter(None, found), None))
 
 
+def _is_loader(iterable: Expr) -> bool:
+    """By the function's own nodes, since asking the interpreter about every loop costs too much for a note."""
+    catalog = iterable.frame.program.catalog
+    named = (catalog.parameter_stand_ins.get(one.label or one.name) for one in iterable.slice())
+    return "loader" in (*named, *(entry_of(one).returns for one in iterable.slice()))
+
+
 def _waiting(root: Frame, position: int) -> tuple[tuple[int, ...], Link] | None:
-    """The ranks that do the work, and the next operation of the others."""
-    busy, start = control.reach(root, position).granting("assumed"), root.site(position).span
-    if not busy.splits_ranks:
-        return None
-    loops = [one for one in root.summary.around(position) if one.kind == "loop"]
-    events = root.remembered(_waiting, lambda: trace.Tracer().trace(root))
-    later = [one for one in events if one.chain[0].site.span > start]
-    again = [one for one in events if loops and one.chain[0].site.span > loops[0].span]
-    for event in (*later, *again):
-        guard = (event.guard & all_of(one.guard for one in event.branches)).granting("assumed")
-        if event.kind in COMMUNICATING and set(guard.ranks) - set(busy.ranks):
-            return busy.ranks, event.chain[0]._replace(name=event.operation)
+    """The ranks that do the work, and the next call of the others that may communicate."""
+    busy, sites = _ranks(root, position), sorted(root.program.communicating[root.scope])
+    again = min((one.start for one in root.summary.around(position) if one.kind == "loop"), default=position)
+    for at in (*(at for at in sites if at > position), *(at for at in sites if again <= at < position)) if busy else ():
+        listed = root.program.graph.entries(root.scope, at)
+        if not any(one.sharded for one in listed) and _ranks(root, at) - busy:
+            return tuple(sorted(busy)), Link(root.site(at), Expr(root, at).name)
     return None
+
+
+def _ranks(root: Frame, position: int) -> set[int]:
+    tests = (one for one in root.summary.controls(position) if one.kind != "loop")
+    return set(RANKS).intersection(*(control.passes(root, one, position).granting("assumed").ranks for one in tests))
 
 
 def _first_worlds(root: Frame) -> list[Creation]:
