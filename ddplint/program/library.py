@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import Protocol
 
 from ddplint.catalog import Catalog, entries
@@ -28,6 +29,7 @@ class Flow(Protocol):
 
 
 def typed(catalog: Catalog, result: str, guess: str = "") -> Objects:
+    result = catalog.result_types.get(result, result)
     return frozenset({Object("typed", name=result, guess=guess)}) if result in catalog.types else EMPTY
 
 
@@ -128,6 +130,17 @@ def _container_method(flow: Flow, scope: Scope, call: Call, receiver: Id, name: 
     return flow.of(scope, receiver, (EACH, *path[2:])) if name == "items" and path[1:2] == ((1,),) else EMPTY
 
 
+def _by_pattern(flow: Flow, scope: Scope, owner: Id, name: Id, path: Path) -> Objects:
+    """The members of the scope's own module, as `sys.modules[__name__]`, that a formatted name may spell."""
+    nodes, module = scope.nodes, scope.module
+    of, text = nodes[owner], nodes[name]
+    if of[0] != "item" or nodes[of[2]] != ("global", "__name__") or text[0] != "operation" or text[1] != "format":
+        return EMPTY
+    pattern = "".join(str(part[1]) if (part := nodes[at])[0] == "const" else "*" for at in text[2])
+    spelled = (one for one in module.scope().body.bindings if pattern.strip("*") and fnmatchcase(one, pattern))
+    return EMPTY.union(*(flow.read([Object("module", name=module.path)], one, path) for one in spelled))
+
+
 def _builtin(flow: Flow, scope: Scope, call: Call, name: str, path: Path) -> Objects | None:
     given = call[2]
     first = given[0] if given else NOTHING
@@ -144,6 +157,8 @@ def _builtin(flow: Flow, scope: Scope, call: Call, name: str, path: Path) -> Obj
         case "builtins.getattr":
             key = key_of(scope.nodes, given[1]) if len(given) > 1 else EACH
             found = flow.read(resolved(flow.of(scope, first)), str(key[0]), path) if isinstance(key, tuple) else EMPTY
+            if key == EACH and len(given) > 1:
+                found = _by_pattern(flow, scope, first, given[1], path)
             return found.union(*(flow.of(scope, one, path) for one in given[2:]))
         case "functools.partial":
             found = flow.of(scope, first, path)

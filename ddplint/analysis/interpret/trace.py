@@ -151,6 +151,8 @@ class Tracer:
         inner = tuple(
             one._replace(loops=one.loops + loops, depth=max(one.depth, frame.depth)) for one in event.branches
         )
+        if inner and frame.scope in frame.program.muting and At(frame, position).is_muted("uneven-steps"):
+            inner = tuple(one for one in inner if one.kind not in ("loop", "break", "continue"))
         guard = event.guard & _first_call(frame, position) if frame.depth else event.guard
         return event._replace(branches=(*branches, *inner), loops=event.loops + loops, guard=guard)
 
@@ -193,6 +195,7 @@ class Tracer:
             yield from held.pop(entered[1], ())
         elif node[0] == "more":
             yield from wrappers.pass_events(at, Ref(frame, node[1], position))
+        sent: list[Event] = []
         is_manager = any(frame.nodes[user][0] == "enter" for user in frame.scope.users.get(position, ()))
         for target in targets(frame, position) if node[0] not in ("yield", "store", "import") else ():
             events = [
@@ -210,7 +213,11 @@ class Tracer:
             if is_manager and pause is not None:
                 held.setdefault(position, []).extend(one for one in events[pause:] if one.kind != "yield")
                 events = events[:pause]
-            yield from (one for one in events if one.kind != "yield")
+            sent += [one for one in events if one.kind != "yield"]
+            if len(sent) > 2 * quota and not (self._focus and self._is_focused(frame, position)):
+                sent = [one._replace(loops=one.loops + 1) for one in sent[: 2 * quota]]  # and more of the same
+                break
+        yield from sent
 
     def _of_target(self, at: At, target: Target, quota: int, is_parted: bool) -> list[Event]:
         inner = target.frame
@@ -264,7 +271,7 @@ def _library_events(call: Call, frame: Frame, position: Id) -> list[Event]:
     link = Link(at.site, call.name)
     if frame.nodes[position][0] == "attribute":
         value = call.catalog.attributes.get(*call.callee.split())
-        return [Event("collective", value.collective, (link,))] if value and value.collective else []
+        return distributed.read_events(call, value) if value and value.collective else []
     if entry.first:
         first = truth_of(at, ranks.plain(at, entry.first, None))
         halves = (
