@@ -25,7 +25,7 @@ class Mutation:
         names = [key for key in path if type(key) is str and key[0] != "<"]
         if path[-1:] == (MODE,) or (path and path[-1] in WRAPPING):
             return path[-1] in self._changed(scope, write)
-        if path == ("<kind>",) or (path[-1:] == ("<forward>",) and len(path) == 1):
+        if path == ("<kind>",) or path[-1:] == ("<forward>",) and len(path) == 1:
             return False
         if not names:
             return CONTENTS in self._changed(scope, write)

@@ -137,9 +137,7 @@ def _once(frame: Frame, key: Hashable, placeholder: Value, work: Callable[[], Va
             return placeholder
         interpreter.pending.add(key)
         try:
-            interpreter.answers[key] = (
-                interpreter.attempt(key, interpreter.inputs, MOST_INPUT_STEPS, work) or placeholder
-            )
+            interpreter.answers[key] = interpreter.attempt(key, interpreter.inputs, MOST_INPUT_STEPS, work) or placeholder
         finally:
             interpreter.pending.discard(key)
     return interpreter.answers[key]

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
+from ddplint.analysis.interpret import sharing
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import COMMUNICATING, UNFOLLOWED, Branch, Event, Link
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of
 from ddplint.analysis.domain.summary import Control
 from ddplint.analysis.domain.values import COUNT, NONE, Const
-from ddplint.analysis.interpret import control, dispatch, sharing
+from ddplint.analysis.interpret import control, dispatch
 from ddplint.analysis.interpret.dispatch import Target, targets
 from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.interpret.surroundings import At

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Protocol
 
+from ddplint.limits import MOST_UNKNOWNS
 from ddplint.analysis.domain.guards import FALSE, TRUE, AtomKind, Guard, Guards, any_of
 from ddplint.analysis.domain.joins import boolean, choice, computed, each, options, splits_ranks, where, widened
 from ddplint.analysis.domain.topology import RANKS
@@ -27,7 +28,7 @@ from ddplint.analysis.domain.values import (
 )
 from ddplint.analysis.domain.variance import Cause
 from ddplint.analysis.models import guesses
-from ddplint.limits import MOST_OPTIONS, MOST_UNKNOWNS
+from ddplint.limits import MOST_OPTIONS
 from ddplint.program.places import EACH
 from ddplint.program.program import Program
 
