@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from ddplint.analysis.domain.events import Event
-from ddplint.analysis.domain.values import KIND, Arguments, Const, Container, Known, Named, Operand, Unknown, Value
+from ddplint.analysis.domain.values import KIND, MODE, Arguments, Const, Container, Known, Named, Operand, Unknown, Value
 from ddplint.analysis.interpret.frames import Frame, Ref, bound
 from ddplint.analysis.interpret.surroundings import At
 from ddplint.limits import EXACT_DEPTH
@@ -22,7 +22,7 @@ def shared(call: At, inner: Frame) -> Frame | None:
         return None
     passed = {at: _abstract(one) for at in range(len(scope.body.signature)) if (one := bound(inner, at))}
     is_apart = call.subject.module.path in inner.program.sharding.apart
-    if is_apart or None in passed.values() or len(passed) < len(given.all()):
+    if is_apart or scope.named(MODE) or None in passed.values() or len(passed) < len(given.all()):
         return None
     muted = tuple(filter(call.is_muted, _MUTED))
     key: Hashable = (scope, *passed.items(), muted)

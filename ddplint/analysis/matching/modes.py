@@ -11,7 +11,7 @@ from ddplint.analysis.domain.guards import FALSE, Guard, all_of, any_of
 from ddplint.analysis.domain.joins import cause_of_guard, options, where
 from ddplint.analysis.domain.topology import RANKS
 from ddplint.analysis.domain.values import MODE, Arguments, Mode, Operand, Site, Unknown, Value
-from ddplint.analysis.interpret import control, dispatch, trace
+from ddplint.analysis.interpret import control, dispatch, inputs, trace
 from ddplint.analysis.interpret.dispatch import targets
 from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.interpret.surroundings import At
@@ -19,7 +19,7 @@ from ddplint.analysis.matching.candidates import ModeMisuse, ModeSplit, UnusedPa
 from ddplint.analysis.models import data, layers, wrappers
 from ddplint.analysis.results.shapes import ModeShapes
 from ddplint.analysis.results.uses import Use, failure
-from ddplint.ir.nodes import Id
+from ddplint.ir.nodes import OWN, Id
 from ddplint.limits import CALLER_LEVELS
 from ddplint.program.objects import INSTANCES
 from ddplint.program.places import Key
@@ -212,10 +212,19 @@ def unused_parameters(root: Frame) -> Iterator[UnusedParameters]:
             entry.backward for entry in program.graph.entries(root.scope, position)
         ):
             continue
-        for call in At(root, position).calls():
-            forward = wrappers.forward_of(call.subject) if call.entry.backward else None
-            if forward and forward.receiver and isinstance(forward.origin, At):
-                yield from _skipped(forward.origin, forward.receiver, call.at.site)
+        found = list(_of_backward(At(root, position)))
+        if not found and program.names.is_mentioned(OWN + MODE):  # its callers may differ in the mode that they set
+            frames = (frame for point in inputs.callers(root) for frame in inputs.called_from(root, point))
+            found = [one for frame in frames for one in _of_backward(At(frame, position), only_in_eval=True)][:1]
+        yield from found
+
+
+def _of_backward(at: At, only_in_eval: bool = False) -> Iterator[UnusedParameters]:
+    for call in at.calls():
+        forward = wrappers.forward_of(call.subject) if call.entry.backward else None
+        if forward and forward.receiver and isinstance(forward.origin, At):
+            if not only_in_eval or (type(mode := forward.receiver.get(MODE)) is Mode and not mode.training):
+                yield from _skipped(forward.origin, forward.receiver, at.site)
 
 
 def _skipped(at: At, model: Operand, backward: Site) -> Iterator[UnusedParameters]:
