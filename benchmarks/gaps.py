@@ -56,7 +56,8 @@ def gaps(program: Program) -> Iterator[tuple[str, str]]:
     public, catalog, hierarchy = exported(program), program.catalog, program.hierarchy
     for scope, sites in sorted(program.communicating.items()):
         owner, dotted = scope.owner, program.names.dotted(scope).removesuffix(".__init__")
-        if not (owner in public or hierarchy.type_of(owner) if owner else scope in public):
+        is_public = (owner in public or hierarchy.type_of(owner)) if owner else scope in public
+        if not is_public or scope.kind == "class":
             continue
         if scope.name.startswith(("_", "<")) and scope.name not in ("__init__", "__call__", "__iter__", "__enter__"):
             continue

@@ -34,7 +34,7 @@ def test_every_built_in_entry_has_evidence():
 def test_no_built_in_entry_hides_another():
     keys = Counter(("type", name) for kind in BUILT_IN.all(Type) for name in (kind.name, *kind.classes))
     for table in (Call, Value, Hook, Variable):
-        for entry in BUILT_IN.all(table):
+        for entry in (entry for entry in BUILT_IN.all(table) if not getattr(entry, "otherwise", False)):
             keys.update((table, on, name) for on in getattr(entry, "on", ()) or [""] for name in entry.names)
     assert [key for key, count in keys.items() if count > 1] == []
 
@@ -119,6 +119,7 @@ def test_a_file_saved_on_windows_loads(load):
         (SYNC + "sharded = ['zero-3']", "unknown strategy `zero-3`; did you mean `zero3`?"),
         (SYNC + "parameters = ['group']\ngroup = 'grp'", "lack what `group` names: `grp`; did you mean `group`?"),
         (SYNC + "only-if = { sync = true }", "lack what `only-if` names: `sync`"),
+        (SYNC + "otherwise = true", "`otherwise` needs a [[call]] with the same `names`"),
         ("[[hook]]\nnames = ['go']\non = ['fabric']\narguments = { x = 'bach' }", "did you mean `batch`?"),
         ("[[type]]\nname = 'rank'", "`rank` already has a meaning"),
         ("[[type]]\nname = 'module'\ninherits = 'ddp'", "`inherits` goes in a circle"),

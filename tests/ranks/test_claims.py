@@ -20,7 +20,7 @@ CATALOG = load_catalog()
 TYPES = {
     "ddp": "ddp", "fsdp": "fsdp", "zero": "zero-optimizer", "sharded_tensor": "tensor", "accelerator": "accelerator",
     "state": "accelerate-state", "hf": "transformers-trainer", "arguments": "training-arguments", "fabric": "fabric",
-    "pl": "lightning-trainer", "strategy": "lightning-strategy", "metric": "metric",
+    "pl": "lightning-trainer", "strategy": "lightning-strategy", "metric": "metric", "world": "process-group",
 }  # fmt: skip
 MODULES = {
     "dist": "torch.distributed",
@@ -89,6 +89,14 @@ FRAMEWORKS = {
         funcol.all_gather_tensor(x, 0, world).tolist()
         dist.tensor.distribute_tensor(x, mesh, [Shard(0)])
         sharded_tensor.full_tensor()
+        sharded_tensor.redistribute(mesh, [dist.tensor.Replicate()]).to_local().tolist()
+        funcol.all_gather_into_tensor_coalesced([x], world)[0].tolist()
+        funcol.all_gather_single_coalesced([x], world)[0].tolist()
+        world.allreduce([x]).wait()
+        world.allreduce_coalesced([x]).wait()
+        world.broadcast([x]).wait()
+        world.allgather([pair], [x]).wait()
+        world.barrier().wait()
         dcp.save({"x": x}, checkpoint_id="saved")
         dcp.load({"x": x}, checkpoint_id="saved")
         torch.nn.parallel.DistributedDataParallel(nn.Linear(2, 2))
@@ -99,6 +107,7 @@ FRAMEWORKS = {
         """,
         """
         dist.get_rank()
+        world.rank()
         ddp.state_dict()
         ddp.eval()
         sharded_tensor.to_local()
@@ -136,6 +145,8 @@ FRAMEWORKS = {
         utils.broadcast(x)
         utils.broadcast_object_list([1])
         utils.synchronize_rng_states(["torch"])
+        utils.synchronize_rng_state("torch")
+        utils.copy_tensor_to_devices(at_root(x))
         within(accelerator.main_process_first())
         within(accelerator.local_main_process_first())
         """,

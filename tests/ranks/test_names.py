@@ -16,12 +16,14 @@ pytestmark = [pytest.mark.ranks, pytest.mark.filterwarnings("ignore")]
 
 CATALOG = load_catalog()
 NOT_INSTALLED = (
-    "composer", "datasets", "deepspeed", "detectron2", "ignite", "megatron", "mmcv", "mmdet", "mmengine", "timm",
-    "torcheval", "torchtune", "trl",
+    "composer", "datasets", "deepspeed", "detectron2", "horovod", "ignite", "megatron", "mmcv", "mmdet", "mmengine",
+    "ray", "timm", "torcheval", "torchtune", "trl",
 )  # fmt: skip
 # A dotted name matches through submodules, so these must be loaded for the search to see it.
 SUBMODULES = (
     "torch.distributed.nn", "torch.distributed.algorithms.join", "torch.distributed.device_mesh", "torch.amp",
+    "torch.distributed.algorithms.model_averaging.hierarchical_model_averager", "torch.distributed.collective_utils",
+    "torch.distributed.tensor.experimental", "torch.distributed._shard.sharded_tensor", "lightning.pytorch.tuner",
     "lightning.pytorch", "pytorch_lightning", "lightning_fabric", "lightning_utilities.core.rank_zero",
 )  # fmt: skip
 # The classes behind the types that name none of their own.
@@ -39,7 +41,7 @@ CLASSES = {
 }  # fmt: skip
 # Members that belong to the wrapped model, to another framework, or to an earlier release.
 ELSEWHERE = {
-    "generate", "_nested_gather", "parse_args_and_config", ("prepared-model", "save_checkpoint"),
+    "generate", "save_pretrained", "_nested_gather", "parse_args_and_config", ("prepared-model", "save_checkpoint"),
     ("tensor", "add_graph"), ("tensor", "shard"),  # need TensorBoard and Datasets
 }  # fmt: skip
 
@@ -127,6 +129,7 @@ def test_parameters_match_the_signatures():
 
 def test_layers_have_the_parameters_and_buffers_that_their_type_says():
     kinds = [CATALOG.types[name] for name in ("layer-with-parameters", "layer-with-buffers", "plain-layer")]
+    kinds += [CATALOG.types[name] for name in ("instance-norm", "weighted-loss")]
     checked = 0
     for kind in kinds:
         for name in kind.classes:

@@ -154,7 +154,7 @@ def _is_in_force(call: Call, wrapper: Type) -> bool:
     """Whether a model has been sharded by now, and is not gathered for the time being."""
     made = _owners(call, wrapper) if wrapper.starts_with else []
     is_early = any(call.at.steps_before(wrapper.starts_with, one.origin) == 0 for one in made)
-    return not is_early and (bool(wrapper.forward) or not call.at.is_muted("sharding"))
+    return not is_early and not call.at.is_muted("sharding")
 
 
 def group_of(call: Call) -> Group:

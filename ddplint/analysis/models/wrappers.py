@@ -258,8 +258,8 @@ def _sent(call: Call, wrapper: Made, guard: Guard, link: Link) -> list[Event]:
 
 
 def _may_rebuild(at: Surroundings, wrapper: Made) -> bool:
-    """The buckets are rebuilt in the forward that follows the first backward."""
-    return at.steps_before("", wrapper.origin) in (None, 1)
+    """The buckets are rebuilt in the forward that follows the first backward, if all parameters are in use."""
+    return not allows_unused(at, wrapper) and at.steps_before("", wrapper.origin) in (None, 1)
 
 
 def is_loader(wrapper: Made) -> bool:
