@@ -11,6 +11,7 @@ from ddplint.analysis.domain.variance import Cause
 from ddplint.analysis.matching.timeouts.candidates import TimeoutCandidate
 from ddplint.analysis.results.shapes import ModeShapes
 from ddplint.program.scopes import Scope
+from ddplint.program.settings_files import Unparsed
 
 Assumptions = tuple[Assumption, ...]
 
@@ -36,8 +37,8 @@ class Divergence:
     ranks: tuple[int, ...]  # that reach the operations, if their numbers decide
     cause: Cause | None  # if something else does
     trains: bool = False  # a backward is among the operations
-    culprit: Site | None = None  # the part of the test that divides the ranks
     handed: Scope | None = None  # the function that was handed to the one with the branch
+    is_always_wrapped: bool = False  # the first operation is a forward, and its callee a wrapper on every path
 
 
 @dataclass(frozen=True)
@@ -117,5 +118,5 @@ class Incomplete:
 
 Candidate = (
     Divergence | Staggered | MissingValue | ModeDependentResult | ModeMisuse | ModeSplit | UnusedParameters
-    | ShadowedTimeout | TimeoutCandidate | UnresolvedCall | Incomplete
+    | ShadowedTimeout | TimeoutCandidate | UnresolvedCall | Incomplete | Unparsed
 )  # fmt: skip

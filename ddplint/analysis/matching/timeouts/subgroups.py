@@ -9,9 +9,10 @@ from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.interpret.frames import Frame
 from ddplint.analysis.matching.timeouts import groups, guesses
 from ddplint.analysis.matching.timeouts.candidates import Miss
-from ddplint.analysis.matching.timeouts.expressions import Expr, callers, entry_of, passed
+from ddplint.analysis.matching.timeouts.expressions import Expr, callers, once, passed
 from ddplint.analysis.matching.timeouts.groups import Creation, creations
 from ddplint.analysis.matching.timeouts.units import faults
+from ddplint.analysis.matching.timeouts.uses import reaches
 from ddplint.catalog import entries
 from ddplint.limits import CALLER_LEVELS
 from ddplint.program.scopes import Point
@@ -29,7 +30,7 @@ def misses(frame: Frame) -> Iterator[Miss]:
     rest = []
     for made in filter(_needs_one, {one.call: one for one in own}.values()):
         if sibling := _sibling(frame, made):
-            yield Miss([made], sibling, not any(faults(sibling)))
+            yield Miss([made], sibling, not any(faults(sibling)), _idle([made]))
         else:
             rest.append(made)
     above = _above(frame, rest[0]) if rest else None
@@ -38,18 +39,23 @@ def misses(frame: Frame) -> Iterator[Miss]:
         timed = _in_folder(frame)
     if timed and not (timed.is_world and _changes_live_groups(frame)):
         assumed = () if above else (Assumption(Assumed.SAME_JOB, timed.call.name),)
-        yield Miss(rest, timed, not any(faults(timed)), assumed)
+        yield Miss(rest, timed, not any(faults(timed)), (*assumed, *_idle(rest)))
+
+
+def _idle(found: list[Creation]) -> tuple[Assumption, ...]:
+    """Nothing waits on a group that is dropped, or only asked for its ranks."""
+    made = (one.chain[-1] for one in found)
+    is_used = any(one.entry.returns == "uniform" or reaches(one.call) for one in made)
+    return () if is_used else (Assumption(Assumed.USED),)
 
 
 def _needs_one(made: Creation) -> bool:
-    """A group does not if it is given a timeout afterwards, or if it is only asked for its ranks."""
+    """A group does not if it is given a timeout afterwards."""
     program, root = made.call.frame.program, made.call.frame.interpreter.root
     holders = program.flows.carriers([Point(made.call.scope, made.call.position)])
     users = [Expr(root(scope), user) for scope, at in holders for user in scope.users.get(at, ())]
     setters = {name for one in program.catalog.all(entries.Call) if _is_setter(one) and one.on for name in one.names}
-    uses = [entry_of(one) for one in users if one.node[0] not in ("phi", "carried", "operation")]
-    is_idle = uses and all(entry.group and not entry.collective for entry in uses)
-    return not is_idle and not any(one.name in setters for one in users)
+    return not any(one.name in setters for one in users)
 
 
 def _is_setter(entry: entries.Call) -> bool:
@@ -62,7 +68,8 @@ def _changes_live_groups(frame: Frame) -> bool:
 
 
 def _sibling(frame: Frame, made: Creation) -> Creation | None:
-    siblings = [one for one in creations(frame) if not one.is_world and one.value and _is_for_all(one, made)]
+    timed = (one for one in creations(frame) if not one.is_world and one.value)
+    siblings = [one for one in timed if _is_for_all(one, made) and _is_ever_given(one)]
     return nearest(siblings, made) if siblings else None
 
 
@@ -109,14 +116,23 @@ def _agreed(found: list[Creation]) -> Creation | None:
 
 
 def _sets_the_standard(made: Creation) -> bool:
-    """Whether it gives the world a timeout of its own, and not a parameter that every caller leaves out."""
-    if not made.is_world or not made.is_timed or (made.is_fixed and made.seconds == _USUAL_DEFAULT):
-        return False
-    frame = made.call.frame
+    is_usual = made.is_fixed and made.seconds == _USUAL_DEFAULT
+    return made.is_world and made.is_timed and not is_usual and _is_ever_given(made)
 
-    def given() -> set[tuple[Expr, bool]]:
-        outer = (one for caller in {call.frame for call in callers(frame)} for one in creations(caller))
-        return {(one.inner.call, one.timing != "missing") for one in outer if one.inner}
 
-    calls = frame.remembered(_sets_the_standard, given)
-    return (made.call, True) in calls or (made.call, False) not in calls
+def _is_ever_given(made: Creation) -> bool:
+    """Not if its timeout comes from a parameter that every caller leaves out."""
+    return _given_by_callers(made.call.frame).get(_source(made), True)
+
+
+def _source(made: Creation) -> int:
+    return (made.value or made.call).position
+
+
+@once(dict[int, bool]())
+def _given_by_callers(frame: Frame) -> dict[int, bool]:
+    found: dict[int, bool] = {}
+    for one in (one for caller in dict.fromkeys(call.frame for call in callers(frame)) for one in creations(caller)):
+        if one.inner and one.inner.call.frame is frame and not found.get(_source(one.inner)):
+            found[_source(one.inner)] = one.timing != "missing" and (not one.value or _is_ever_given(one))
+    return found
