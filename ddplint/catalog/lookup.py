@@ -76,7 +76,8 @@ class Catalog:
         self.axes = {name: axis.name for axis in self.all(Axis) for name in (axis.name, *axis.dimensions)}
         self.result_types = {result: kind.name for kind in self.types.values() for result in kind.results}
         self.unwrapped_types = {kind.unwraps_to for kind in self.types.values() if kind.unwraps_to}
-        wrappers = {name for call in calls for name in (call.in_place and call.wraps, call.shards) if name}
+        wrappers = {call.shards for call in calls if call.shards}
+        wrappers |= {call.wraps for call in calls if call.wraps and self.methods.get(call.wraps, "__call__")}
         wrappers |= self.unwrapped_types | {name for name, kind in self.types.items() if kind.forward}
         self.wrappers = wrappers
         self.wrapper_methods = {n for call in calls if call.collective and wrappers & {*call.on} for n in call.names}

@@ -198,20 +198,12 @@ class Effects:
             for entry in self._graph.entries(*point):
                 if entry.wraps or (not entry.parameters and not {*entry.keywords}.isdisjoint(node[3])):
                     yield point
-                if entry.in_place or (entry.shards in hot and (entry.parameters or entry.wraps_all)):
-                    given = (
-                        node[2]
-                        if entry.wraps_all
-                        else [library.argument(node, entry, entry.subject or entry.parameters[0])]
-                    )
-                    changed += (models := [Point(scope, at) for at in given if at != NOTHING])
-                    parts += [
-                        (one, text.partition(".")[0])
-                        for one in models
-                        if entry.plan
-                        for text in _texts(scope)
-                        if "." in text
-                    ]
+                given = node[2] if entry.wraps_all else ()
+                given += tuple(library.argument(node, entry, entry.subject or name) for name in entry.parameters[:1])
+                for model in (Point(scope, at) for at in given if entry.in_place or entry.shards in hot):
+                    changed.append(model)
+                    planned = (text for text in _texts(scope) if "." in text) if entry.plan else ()
+                    parts += [(model, text.partition(".")[0]) for text in planned]
         yield from (wholes := self._wholes(changed))
         parts += [(Point(one.scope, node[1]), node[2]) for one in wholes if (node := one.node)[0] == "attribute"]
         for owner, name in dict.fromkeys(parts):
@@ -257,9 +249,10 @@ class Effects:
                 node = scope.nodes[user]
                 if node[0] == "attribute" and node[2] in catalog.wrapper_methods:
                     yield from (Point(scope, call) for call in scope.calls_of(user))
-                elif node[0] == "call":
-                    if node[1] == position or any(entry.calls for entry in self._graph.entries(scope, user)):
-                        yield Point(scope, user)
+                elif node[0] == "call" and (
+                    node[1] == position or any(entry.calls for entry in self._graph.entries(scope, user))
+                ):
+                    yield Point(scope, user)
 
 
 def _holds(needed: tuple[str, ...], strategies: frozenset[str]) -> bool:

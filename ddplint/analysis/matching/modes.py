@@ -17,6 +17,7 @@ from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.interpret.surroundings import At
 from ddplint.analysis.matching.candidates import ModeMisuse, ModeSplit, UnusedParameters
 from ddplint.analysis.models import data, layers, wrappers
+from ddplint.analysis.models.operators import truth_of
 from ddplint.analysis.results.shapes import ModeShapes
 from ddplint.analysis.results.uses import Use, failure
 from ddplint.ir.nodes import OWN, Id
@@ -93,7 +94,7 @@ class _Batch(NamedTuple):
 
 def _in_mode(at: Ref, mode: Value) -> list[Frame]:
     """The frames of a model's forward, with a mode put in."""
-    found = []
+    found: list[Frame] = []
     for inner in control.frames_of(at.frame, at.position):
         if inner.arguments and inner.arguments.positional and inner.scope.has_receiver:
             model, *given = inner.arguments.positional
@@ -119,7 +120,7 @@ def splits(root: Frame, shapes: Shapes) -> Iterator[ModeSplit]:
             # A mode that was saved and put back hangs on the unknown that the other ranks are still in.
             unknown = [leaf for _, leaf in options(mode) if type(leaf) is Unknown]
             for leaf in unknown:
-                for atom in wrappers.truth_of(root, leaf).atoms():
+                for atom in truth_of(root, leaf).atoms():
                     in_eval = in_eval.given(atom.level, True)
             is_trained_back = [(g, leaf) for g, leaf in options(mode) if type(leaf) is Mode and g.ranks != RANKS]
             switches = sorted(is_trained_back, key=lambda one: one[1].training)
@@ -138,7 +139,7 @@ def splits(root: Frame, shapes: Shapes) -> Iterator[ModeSplit]:
 
 def _consequence(at: At, model: Operand, shapes: Shapes) -> str | None:
     either = Unknown(hash((at.identity, MODE)), "input")
-    levels = wrappers.truth_of(at, either).levels
+    levels = truth_of(at, either).levels
     frames = _in_mode(at, either)
     events = (event for frame in frames for event in trace.Tracer().trace(frame, is_parted=True))
     if wrappers.is_synced(at, model) or any(one.guard.levels & levels for event in events for one in event.branches):
@@ -223,7 +224,8 @@ def _of_backward(at: At, only_in_eval: bool = False) -> Iterator[UnusedParameter
     for call in at.calls():
         forward = wrappers.forward_of(call.subject) if call.entry.backward else None
         if forward and forward.receiver and isinstance(forward.origin, At):
-            if not only_in_eval or (type(mode := forward.receiver.get(MODE)) is Mode and not mode.training):
+            is_wanted = not only_in_eval or (type(mode := forward.receiver.get(MODE)) is Mode and not mode.training)
+            if is_wanted:
                 yield from _skipped(forward.origin, forward.receiver, at.site)
 
 
@@ -232,7 +234,7 @@ def _skipped(at: At, model: Operand, backward: Site) -> Iterator[UnusedParameter
     if not strict or not strict[0].origin or not (wrapped_at := strict[0].origin.site):
         return
     mode, either = model.get(MODE), Unknown(hash((at.identity, MODE)), "input")
-    [level] = wrappers.truth_of(at, either).levels
+    [level] = truth_of(at, either).levels
     uses = [use for frame in _in_mode(at, either) for use in _layer_uses(frame, (), ())]
     for layer in dict.fromkeys(use.layer for use in uses):
         own = [use for use in uses if use.layer == layer]

@@ -12,6 +12,7 @@ from ddplint.analysis.domain.guards import FALSE, TRUE, Guard
 from ddplint.analysis.domain.joins import each, leaves, options, splits_ranks, where
 from ddplint.analysis.domain.topology import RANKS, WORLD, Group
 from ddplint.analysis.domain.values import (
+    ASPECTS,
     AXIS,
     COUNT,
     KIND,
@@ -28,7 +29,7 @@ from ddplint.analysis.domain.values import (
     Value,
 )
 from ddplint.analysis.models import data, guesses, ranks
-from ddplint.analysis.models.context import Call, Surroundings, constructor, objects
+from ddplint.analysis.models.context import Call, Surroundings, constructor
 from ddplint.analysis.models.operators import compare
 from ddplint.catalog import entries
 from ddplint.catalog.entries import Scalar, Type
@@ -204,7 +205,7 @@ def measured(call: Call) -> Value:
 
 def after_agreeing(call: Call, path: Path, before: Callable[[Path], Value]) -> Value:
     """A collective makes a value the same on all ranks, but leaves a list a list."""
-    if path and (path[0] in (COUNT, SHAPE, KIND) or path[-1] in data.ASPECTS):
+    if path and (path[0] in (COUNT, SHAPE, KIND) or path[-1] in ASPECTS):
         return before(path)
     agreed = data.agreed(call.at.identity, path)
     return agreed if path else each(before((KIND,)), lambda leaf: leaf if type(leaf) is Container else agreed)

@@ -13,6 +13,7 @@ from ddplint.analysis.domain.topology import WORLD, Group
 from ddplint.analysis.domain.values import (
     AXIS,
     COUNT,
+    FORWARD,
     KEYS,
     KIND,
     MODE,
@@ -52,7 +53,7 @@ def built(call: Call, kind: Type, path: Path) -> Value:
         return Const(path[-2][0]) if len(path) > 1 else names.get((0,)) if names else Unknown(call.at.identity)
     if kind.has_axes and len(path) == 1 and data.asks_for_items(path):
         return call.made(kind.name)
-    if path[-1] == data.FORWARD:
+    if path[-1] == FORWARD:
         return NONE
     if kind.holds_layers and data.asks_for_items(path) and call.first and containers.is_a(call.first, "list", "dict"):
         return call.first.get(*path)
@@ -80,15 +81,15 @@ def wrapped(call: Call, path: Path) -> Value:
 
 def _wrapped(call: Call, model: Operand, index: int, path: Path) -> Value:
     kind = call.catalog.types[call.entry.wraps]
-    if path and path[0] in call.catalog.unwrapping and not call.entry.in_place and kind.forward:
-        if call.catalog.attributes.get(kind.name, str(path[0])):
-            return unwrapped(call.at, Part(_Wrapped(call, model, index), ()), path[1:])
+    is_unwrapping = path and path[0] in call.catalog.unwrapping and not call.entry.in_place and kind.forward
+    if is_unwrapping and call.catalog.attributes.get(kind.name, str(path[0])):
+        return unwrapped(call.at, _Wrapped(call, model, index), path[1:])
     if path == (SYNCED,) and kind.sync_in_training:
         return Const(True)
     if (
         path[-1:] == (WRAPPER,)
-        and (len(path) == 1 or _is_planned(call, path[:-1]))
-        and (kind.forward or not kind.sync_in_training)
+        and kind.name in call.catalog.wrappers
+        and (not path[1:] or _is_planned(call, path[:-1]))
     ):
         if call.entry.on and not call.entry.wraps_all and not distributed.is_enabled(call):
             return model.get(WRAPPER)
@@ -118,9 +119,7 @@ def _is_planned(call: Call, part: Path) -> bool:
 
 def changed(call: Call, path: Path, before: Callable[[Path], Value]) -> Value:
     """A part of a model that is wrapped in place."""
-    kind = call.catalog.types[call.entry.wraps]
-    is_own = path[-1:] == ((SYNCED,) if kind.sync_in_training and not kind.forward else (WRAPPER,))
-    return wrapped(call, path) if is_own else before(path)
+    return wrapped(call, path) if path[-1:] in ((SYNCED,), (WRAPPER,)) else before(path)
 
 
 def sharded(call: Call, before: Value) -> Value:
@@ -270,18 +269,12 @@ def is_loader(wrapper: Made) -> bool:
 def group_of(at: Surroundings, wrapper: Made) -> Group:
     built = constructor(at, wrapper)
     given = built.argument(built.entry.group)
-    meshes = (constructor(at, one) for one in objects(given))
-    is_flat = any(
-        one.entry.creates == "mesh" and len(shape := one.arguments.all()) > 1 and shape[1].get(COUNT) == Const(1)
-        for one in meshes
-    )
-    return (
-        distributed.group_of(built)
-        if built.entry.subgroup
-        else distributed.as_group(built, given)
-        if given and not is_flat
-        else WORLD
-    )
+    if built.entry.subgroup:
+        return distributed.group_of(built)
+    makers = (constructor(at, one) for one in objects(given))
+    shapes = (shape for one in makers if one.entry.creates == "mesh" for shape in one.arguments.all()[1:2])
+    is_flat = any(shape.get(COUNT) == Const(1) for shape in shapes)  # a mesh of one dimension is the world
+    return distributed.as_group(built, given) if given and not is_flat else WORLD
 
 
 def _configuring(at: Surroundings, wrapper: Made) -> list[Call | None]:
@@ -350,10 +343,11 @@ def pass_events(at: Surroundings, iterable: Operand) -> list[Event]:
     is_stream = any(kind.stream for cls in classes for kind in at.program.hierarchy.types(cls))
     found = []
     for guard, wrapper in wrappers_of(at, iterable) if sources else ():
-        names = at.program.catalog.types[wrapper.name].dispatch_options
+        kind = at.program.catalog.types[wrapper.name]
+        names = kind.dispatch_options
         chosen = [one == Const(True) for one in settings(at, wrapper, names) if one != NONE]
         is_dispatched = all(chosen) if chosen else is_stream and bool(names)
-        if is_dispatched or shuffles:
+        if kind.forward and (is_dispatched or shuffles):
             link = Link(at.site, "the loader's dispatch" if is_dispatched else "the loader's shuffle")
             found.append(Event("collective", "broadcast", (link,), guard, is_first_only=not is_dispatched))
     return found
