@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from ddplint.analysis.domain.values import MODE
 from ddplint.analysis.domain.events import Event
-from ddplint.analysis.domain.values import KIND, Arguments, Const, Container, Known, Named, Operand, Unknown, Value
+from ddplint.analysis.domain.values import KIND, MODE, Arguments, Const, Container, Known, Named, Operand, Unknown, Value
 from ddplint.analysis.interpret.frames import Frame, Ref, bound
 from ddplint.analysis.interpret.inputs import managing
 from ddplint.analysis.interpret.surroundings import At

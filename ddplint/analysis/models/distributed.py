@@ -12,6 +12,7 @@ from ddplint.analysis.domain.guards import FALSE, TRUE, Guard
 from ddplint.analysis.domain.joins import each, leaves, options, splits_ranks, where
 from ddplint.analysis.domain.topology import RANKS, WORLD, Group
 from ddplint.analysis.domain.values import (
+    ASPECTS,
     AXIS,
     COUNT,
     KIND,
@@ -159,7 +160,7 @@ def _is_in_force(call: Call, wrapper: Type) -> bool:
     """Whether a model has been sharded by now, and is not gathered for the time being."""
     made = _owners(call, wrapper) if wrapper.starts_with else []
     is_early = any(call.at.steps_before(wrapper.starts_with, one.origin) == 0 for one in made)
-    return not is_early and (bool(wrapper.forward) or not call.at.is_muted("sharding"))
+    return not is_early and not call.at.is_muted("sharding")
 
 
 def group_of(call: Call) -> Group:
@@ -209,7 +210,7 @@ def measured(call: Call) -> Value:
 
 def after_agreeing(call: Call, path: Path, before: Callable[[Path], Value]) -> Value:
     """A collective makes a value the same on all ranks, but leaves a list a list."""
-    if path and (path[0] in (COUNT, SHAPE, KIND) or path[-1] in data.ASPECTS):
+    if path and (path[0] in (COUNT, SHAPE, KIND) or path[-1] in ASPECTS):
         return before(path)
     agreed = data.agreed(call.at.identity, path)
     return agreed if path else each(before((KIND,)), lambda leaf: leaf if type(leaf) is Container else agreed)
