@@ -81,7 +81,7 @@ def facts(root: Frame, line: int) -> Facts | None:
 def _variance(frame: Frame, position: Id, at: Id) -> Variance:
     found = variance_of(frame.value(position, (), at))
     is_iterated = any(frame.nodes[user][0] == "each" for user in frame.scope.users.get(position, ()))
-    return found.join(Variance(count=cause_of(frame.value(position, (COUNT,), at)))) if is_iterated else found
+    return found.join(Variance(length=cause_of(frame.value(position, (COUNT,), at)))) if is_iterated else found
 
 
 def _chains(root: Frame, chain: tuple[Point, ...]) -> Iterator[tuple[Point, ...]]:

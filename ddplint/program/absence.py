@@ -119,7 +119,11 @@ class Absence:
 
 
 def _rank_names(catalog: Catalog) -> set[object]:
-    listed = (*catalog.all(entries.Call), *catalog.all(entries.Value), *catalog.all(entries.Variable))
+    listed: list[entries.Call | entries.Value | entries.Variable] = [
+        *catalog.all(entries.Call),
+        *catalog.all(entries.Value),
+        *catalog.all(entries.Variable),
+    ]
     names = {name.rpartition(".")[2] for one in listed if one.returns in entries.RANK_RESULTS for name in one.names}
     tables = (catalog.parameter_stand_ins, catalog.attribute_stand_ins, catalog.function_stand_ins)
     return {*names, *(name for table in tables for name, result in table.items() if result in entries.RANK_RESULTS)}

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from ddplint.catalog import entries
+from ddplint.catalog.entries import Value
 from ddplint.ir.nodes import NOTHING, Id
 from ddplint.program import library
 from ddplint.program.objects import INSTANCES, Object, resolved
@@ -90,5 +91,5 @@ class CallGraph:
         callees = self.callees(scope, position)
         return [entry for callee in callees if (entry := library.entry_of(self._catalog, callee))]
 
-    def value_of(self, member: Object) -> entries.Value | None:
+    def value_of(self, member: Object) -> Value | None:
         return self._catalog.attributes.get(*member.name.split()) if member.kind == "member" else None

@@ -50,17 +50,27 @@ class Effects:
         return [point for point in dict.fromkeys(found) if any(map(wanted, self._graph.entries(*point)))]
 
     def closure(self, direct: Iterable[Point], imports: bool = False) -> Sites:
-        """Those nodes, and every node that may run them or hands on a function that does."""
+        """Those nodes, and every node that may run them or hands on a function that does.
+
+        A function that only runs what it is handed has the effect at that call alone, not for its other callers.
+        """
         sites: Sites = {}
-        pending = list(direct)
+        followed: set[tuple[Scope, bool]] = set()
+        pending = [(point, False) for point in direct]
         while pending:
-            scope, position = pending.pop()
-            if scope not in sites and scope.kind != "class":  # naming a class does not run its body
-                handovers = self._flows.handovers(scope)
-                self.handing.update(handovers)
-                pending += self._runners.get(scope, ())
-                pending += (*self._flows.callers(scope), *handovers, *(self._importers(scope) if imports else ()))
+            (scope, position), is_borrowed = pending.pop()
             sites.setdefault(scope, set()).add(position)
+            outer = scope.parent if scope.parent and scope.parent.parent and not scope.owner else None
+            if (scope, is_borrowed) in followed or scope.kind == "class" or (is_borrowed and not outer):
+                continue  # naming a class does not run its body
+            followed.add((scope, is_borrowed))
+            handovers = self._flows.handovers(scope)
+            self.handing.update(handovers)
+            running = (*self._runners.get(scope, ()), *self._flows.callers(scope), *self._importers(scope, imports))
+            found = [*handovers.items(), *((one, handovers.get(one, False)) for one in running)]
+            pending += (
+                [(one, True) for one, _ in found if outer in (one.scope, one.scope.parent)] if is_borrowed else found
+            )
         return sites
 
     @cached_property
@@ -72,10 +82,10 @@ class Effects:
                 found.setdefault(function, []).append(point)
         return found
 
-    def _importers(self, scope: Scope) -> Iterator[Point]:
+    def _importers(self, scope: Scope, is_wanted: bool) -> Iterator[Point]:
         """The imports that run a module's body."""
         name = IMPORTED + scope.module.name.rpartition(".")[2]
-        for importer in self._names.mentioning(name) if scope.kind == "module" else ():
+        for importer in self._names.mentioning(name) if is_wanted and scope.kind == "module" else ():
             for position, node in enumerate(importer.nodes):
                 if node[0] == "import" and scope in self._names.modules_run(importer, node):
                     yield Point(importer, position)

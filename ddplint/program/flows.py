@@ -59,23 +59,25 @@ class Flows:
                 for function in self._graph.reached(scope, user) if scope.nodes[user][0] != "attribute" else ():
                     self._edges.setdefault(function, set()).add(Point(scope, user))
 
-    def handovers(self, function: Scope) -> list[Point]:
-        """The calls that are given a function, and the calls of the parameters that receive it."""
+    def handovers(self, function: Scope) -> dict[Point, bool]:
+        """The calls that are given a function, and those of the parameters that receive it, which are marked."""
         is_value = function.parent and not function.is_property and function.name != INIT
-        holders = list(self._references(function)) if is_value else []
+        named = list(self._references(function)) if is_value else []
         if function.parent and is_value:
-            holders += [Point(function.parent, at) for at in (function.definition, *function.body.decorators[:-1])]
-        found = []
-        for holder in holders:
-            scope, following = holder.scope, list(self._readers_of_binding(holder))
+            named += [Point(function.parent, at) for at in (function.definition, *function.body.decorators[:-1])]
+        holders = dict.fromkeys(named, False)
+        found: dict[Point, bool] = {}
+        for holder in (pending := list(holders)):
+            scope, following = holder.scope, dict.fromkeys(self._readers_of_binding(holder), holders[holder])
             for user in scope.users.get(holder.position, ()):
                 node = scope.nodes[user]
                 if node[0] == "call":
                     is_decorator = scope is function.parent and user in function.body.decorators
-                    is_plain = node[1] == holder.position and holder.node[0] != "parameter"
-                    found += [] if is_decorator or is_plain else [Point(scope, user)]
-                    following += self._parameters(holder, user, node)
-            holders += [point for point in following if point not in holders]
+                    if not is_decorator and (node[1] != holder.position or holders[holder]):
+                        found.setdefault(Point(scope, user), holders[holder])
+                    following.update(dict.fromkeys(self._parameters(holder, user, node), True))
+            pending += [point for point in following if point not in holders]
+            holders = following | holders
         return found
 
     def _find_references(self, definition: Scope) -> list[Point]:

@@ -34,7 +34,7 @@ class Hierarchy:
         if cls not in self._orders:
             self._orders[cls] = (cls,)  # a class may seem to inherit from itself
             bases = [base for base in self.bases(cls) if base not in (cls, "builtins.object")]
-            lines = [[base] if isinstance(base, str) else list(self.order(base)) for base in bases]
+            lines: list[list[Base]] = [[base] if isinstance(base, str) else list(self.order(base)) for base in bases]
             self._orders[cls] = tuple(dict.fromkeys((cls, *_merged([*lines, bases]))))
         return self._orders[cls]
 

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Protocol
 
 from ddplint.catalog import Catalog, entries
-from ddplint.ir.nodes import NOTHING, Call, Id, Node
+from ddplint.ir.nodes import NOTHING, Call, Id, Ids, Node
 from ddplint.program.objects import EMPTY, FOREIGN, Object, Objects, resolved
 from ddplint.program.places import EACH, RECEIVER, Path, Slot, key_of, may_match
 from ddplint.program.scopes import Scope
@@ -114,9 +114,9 @@ def _wrappers(catalog: Catalog, objects: Objects) -> Objects:
 
 def _wrapped(flow: Flow, scope: Scope, call: Call, entry: entries.Call, first: Id, path: Path) -> Objects:
     """A wrapper stands beside its model, whose members it mostly hands on."""
-    given = call[2] if entry.wraps_all else (first,)
+    given: Ids = call[2] if entry.wraps_all else (first,)
     if entry.first_of or len(given) > 1:
-        given, path = [one for at, one in enumerate(given) if path and may_match(path[0], (at,))], path[1:]
+        given, path = tuple(one for at, one in enumerate(given) if path and may_match(path[0], (at,))), path[1:]
     wrapper = typed(flow.catalog, entry.wraps) if given and not path else EMPTY
     return wrapper.union(*(flow.of(scope, one, path) for one in given))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ddplint.catalog import Catalog
 from ddplint.program import library
 from ddplint.program.callgraph import CallGraph
 from ddplint.program.fields import Fields
@@ -16,7 +17,7 @@ _CHANGES = (*library.ADDS_ONE, *library.ADDS_ALL, "pop", "clear")
 
 
 class Mutation:
-    def __init__(self, graph: CallGraph, fields: Fields, catalog: library.Catalog) -> None:
+    def __init__(self, graph: CallGraph, fields: Fields, catalog: Catalog) -> None:
         self._graph, self._fields, self._catalog = graph, fields, catalog
         self._of_parameter: dict[tuple[Scope, int], frozenset[Key]] = {}
         self._of_write: dict[tuple[Scope, Write], frozenset[Key]] = {}
@@ -25,7 +26,7 @@ class Mutation:
         names = [key for key in path if type(key) is str and key[0] != "<"]
         if path[-1:] == (MODE,) or (path and path[-1] in WRAPPING):
             return path[-1] in self.changed(scope, write)
-        if path == ("<kind>",) or path[-1:] == ("<forward>",) and len(path) == 1:
+        if path == ("<kind>",) or (path[-1:] == ("<forward>",) and len(path) == 1):
             return False
         if not names:
             return CONTENTS in self.changed(scope, write)

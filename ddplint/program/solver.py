@@ -1,4 +1,4 @@
-"""A demand-driven solver for equations over sets."""
+"""A demand-driven worklist solver for equations over sets."""
 
 from __future__ import annotations
 
@@ -18,10 +18,9 @@ class Solver(Generic[K]):
         self._equation, self._most = equation, most
         self._final: dict[K, Objects] = {}
         self._values: dict[K, Objects] = {}  # so far, of the keys that depend on one that is being solved
-        self._stable: set[K] = set()
-        self._readers: dict[K, list[K]] = {}
+        self._readers: dict[K, dict[K, None]] = {}
+        self._worklist: dict[K, None] = {}
         self._stack: list[K] = []
-        self._pending: list[K] = []  # that lie too deep, and are solved from the top
         self._is_tentative = False
 
     def __call__(self, key: K) -> Objects:
@@ -30,49 +29,41 @@ class Solver(Generic[K]):
             return found
         if not self._stack:
             return self._settle(key)
-        if key not in self._stable:
-            (self._solve if len(self._stack) < DEEPEST_EQUATION else self._pending.append)(key)
-            if key in self._final:
-                return self._final[key]
-        self._readers.setdefault(key, []).append(self._stack[-1])
+        if key not in self._values:
+            self._values[key] = EMPTY
+            if len(self._stack) < DEEPEST_EQUATION:
+                self._update(key)
+                if key in self._final:
+                    return self._final[key]
+            else:
+                self._worklist[key] = None
+        self._readers.setdefault(key, {})[self._stack[-1]] = None
         self._is_tentative = True
-        return self._values.get(key, EMPTY)
+        return self._values[key]
 
     def _settle(self, key: K) -> Objects:
-        self._pending = [key]
-        try:
-            while self._pending:
-                last = self._pending[-1]
-                if last in self._stable or last in self._final:
-                    self._pending.pop()
-                else:
-                    self._solve(last)
-            for settled in self._stable:
-                self._final.setdefault(settled, self._values.get(settled, EMPTY))
-        finally:
-            self._stable.clear()
-            self._readers.clear()
+        self._values, self._readers, self._worklist = {key: EMPTY}, {}, {}
+        self._update(key)
+        while self._worklist:
+            waiting, self._worklist = self._worklist, {}
+            for one in waiting:
+                self._worklist.pop(one, None)
+                if one not in self._final:
+                    self._update(one)
+        self._final.update(self._values)
         return self._final[key]
 
-    def _solve(self, key: K) -> None:
+    def _update(self, key: K) -> None:
         outer, self._is_tentative = self._is_tentative, False
         self._stack.append(key)
         try:
-            while key not in self._stable:
-                self._stable.add(key)
-                old = self._values.get(key, EMPTY)
-                new = self._equation(key) | old
-                new = MANY if len(new) > self._most or new > MANY else new
-                (self._values if self._is_tentative else self._final)[key] = new
-                if new != old and key in self._readers:
-                    self._disturb(key)
+            old = self._values[key]
+            new = self._equation(key) | old
+            new = self._values[key] = MANY if len(new) > self._most or new > MANY else new
+            if not self._is_tentative or new == MANY:
+                self._final[key] = new
+            if new != old and key in self._readers:
+                self._worklist.update(self._readers[key])
         finally:
             self._stack.pop()
             self._is_tentative = outer
-
-    def _disturb(self, key: K) -> None:
-        pending = [key]
-        while pending:
-            for reader in self._readers.pop(pending.pop(), ()):
-                self._stable.discard(reader)
-                pending.append(reader)

@@ -130,7 +130,7 @@ class _Words:
 
     def _values(self, varying: Mapping[Point, Variance]) -> list[str]:
         """An expression is left out where it only hands on what is said of its parts."""
-        texts, said = [], dict[Id, set[Cause]]()
+        texts, said = list[str](), dict[Id, set[Cause]]()
         for point, variance in varying.items():
             of_parts = {cause for part in operands(point.node) for cause in said.get(part, ())}
             if name := self._name(point):

@@ -25,7 +25,7 @@ class Variance(NamedTuple):
     """A cause for each facet in which a value differs."""
 
     contents: Cause | None = None
-    count: Cause | None = None  # of its items
+    length: Cause | None = None  # how many items it has
     size: Cause | None = None  # of its items, or its further dimensions
     keys: Cause | None = None  # which keys it has, or whether it is None
     order: Cause | None = None
@@ -37,7 +37,7 @@ class Variance(NamedTuple):
 
     @property
     def cause(self) -> Cause | None:
-        return self.contents or self.count or self.size or self.keys or self.order
+        return self.contents or self.length or self.size or self.keys or self.order
 
 
 UNIFORM = Variance()

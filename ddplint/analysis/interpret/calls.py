@@ -167,19 +167,19 @@ def iterated(instance: Ref, path: Path) -> Value | None:
     """The items of an object of the project's, or their number, by its own methods."""
     frame = instance.frame
     value = instance.get(KIND)
-    classes = [leaf.scope for leaf in leaves(value) if type(leaf) is Made and leaf.kind == "instance"]
+    classes = [leaf.scope for leaf in leaves(value) if type(leaf) is Made and leaf.kind == "instance" and leaf.scope]
     if not classes and is_opaque(value) and frame.nodes[instance.position][0] != "call":
         objects = frame.program.points_to.of(frame.scope, instance.position)
         classes = sorted(one.scope for one in objects if one.scope and one.kind in INSTANCES)
     wanted = ("__next__", "__iter__", "__len__" if path == (COUNT,) else "__getitem__")
     for name in () if not classes else wanted if path[0] in (COUNT, EACH) else wanted[2:]:
-        members = (frame.program.hierarchy.member(cls, name) for cls in classes if cls)
+        members = (frame.program.hierarchy.member(cls, name) for cls in classes)
         for method in dict.fromkeys(one.scope for one in members if one and one.scope and one.kind == "function"):
             index = (Known(Unknown(instance.identity, "computed")),) * (name == "__getitem__")
             key = (instance.position, method)
             inner = frame.remembered(
-                key, lambda: enter(frame, instance.position, method, Arguments((instance, *index)))
-            )  # noqa: B023
+                key, partial(enter, frame, instance.position, method, Arguments((instance, *index)))
+            )
             if not inner:
                 continue
             if name == "__next__" and path == (COUNT,):

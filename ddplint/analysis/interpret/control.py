@@ -133,9 +133,9 @@ def _lone_failure(frame: Frame, handler: ir.Caught) -> tuple[Id, Cause] | None:
     names = [last_name(frame.nodes, kind) for kind in handler[1]]
     calls = [(at, node) for at in range(handler[2], handler[3]) if (node := frame.nodes[at])[0] == "call"]
     for position, call in calls if _EXHAUSTED in names else ():
-        if frame.nodes[call[1]] == ("global", "next") and call[2]:
-            if cause := cause_of(frame.value(call[2][0], (COUNT,), position)):
-                return position, cause._replace(is_exception=True)
+        is_next = frame.nodes[call[1]] == ("global", "next") and call[2]
+        if is_next and (cause := cause_of(frame.value(call[2][0], (COUNT,), position))):
+            return position, cause._replace(is_exception=True)
     verdict = guesses.strikes_alone(names)
     if verdict is not None:
         return (handler[2], _FAILURE._replace(assumptions=())) if verdict else None
@@ -231,11 +231,10 @@ def yields_unevenly(frame: Frame) -> Cause | None:
     stops = [one.test for one in summary.exits if one.kind == "raise"] if frame.scope.kind != "generator" else []
     for position in stops or [at for at, _ in frame.scope.results if frame.scope.kind == "generator"]:
         loops = [frame.nodes[one.test] for one in summary.around(position) if one.kind == "loop"]
-        if any(loop[0] == "more" and loop[2] and frame.nodes[loop[1]][0] == "const" for loop in loops[:1]):
-            if not any(
-                one.kind in ("return", "break") and passes(frame, one, summary.end).varies for one in summary.exits
-            ):
-                continue
+        is_endless = any(loop[0] == "more" and loop[2] and frame.nodes[loop[1]][0] == "const" for loop in loops[:1])
+        ends = (one for one in summary.exits if one.kind in ("return", "break"))
+        if is_endless and not any(passes(frame, one, summary.end).varies for one in ends):
+            continue
         later = (one for one in summary.exits if one.kind in ("return", "break") and loops and one.test > position)
         guard = reach(frame, position) & all_of(~taken(frame, one.test, position) for one in later)
         if cause := dealt(frame, guard, [loop[1] for loop in loops if loop[0] == "more" and not loop[2]], position):

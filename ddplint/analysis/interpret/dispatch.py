@@ -37,6 +37,7 @@ from ddplint.analysis.interpret.frames import Frame, Ref, surplus
 from ddplint.analysis.models import data, ranks
 from ddplint.analysis.models.context import argument
 from ddplint.analysis.models.operators import compare, truth_of
+from ddplint.catalog import entries
 from ddplint.ir import nodes as ir
 from ddplint.ir.nodes import Id
 from ddplint.limits import DEEPEST_CALL, MOST_UNROLLED
@@ -152,6 +153,7 @@ class _Dispatch:
         self._frame, self._position, self._program = frame, position, frame.program
         self._here = Ref(frame, position, position)
         self._name = last_name(frame.nodes, position)
+        self._unpacked: set[Made] = set()
 
     def targets(self) -> Iterator[Target]:
         frame, position, program = self._frame, self._position, self._program
@@ -208,16 +210,7 @@ class _Dispatch:
                     yield Target(guard, name, arguments, receiver, callee=f"{leaf.name} {name}")
                     rest &= ~guard
             callees = [one for one in callees if not self._is_of_wrapper(one)]
-        is_plain = (
-            len(callees) == 1
-            and not callees[0].guess
-            and callees[0].kind in ("method", "property", "function", "member")
-        )
-        if (
-            is_plain
-            and not callees[0].name.startswith(library.ANY_VALUE)
-            and (callees[0].kind != "function" or callees[0].scope.owner)
-        ):  # type: ignore[union-attr]
+        if len(callees) == 1 and _is_plain(callees[0]):
             yield from _under(rest, self._any_of(callees, arguments, receiver))
             return
         for guard, leaf in (
@@ -285,14 +278,15 @@ class _Dispatch:
                 yield target._replace(
                     handed_from=origin.depth if is_handed else -1 if made.decorators is not None else None
                 )
-        elif made.kind == "partial":
+        elif made.kind == "partial" and made not in self._unpacked:  # in a loop, one may hold itself
+            self._unpacked.add(made)
             first, *held = made.arguments.positional
             keywords = {**made.arguments.keywords, **arguments.keywords}
             mappings = made.arguments.mappings + arguments.mappings
             yield from self.call(
                 first, Arguments((*held, *arguments.positional), keywords, arguments.rest, mappings), []
             )
-        else:
+        elif made.kind != "partial":
             kind = {"class": "class", "instance": "instance"}.get(made.kind, "typed")
             yield from self._any_of([Object(kind, made.scope, made.name)], arguments, callee)  # type: ignore[arg-type]
 
@@ -361,13 +355,13 @@ class _Dispatch:
                     yield from self.enter(
                         member.scope, _after(unknown, arguments) if has_context else arguments, self._frame
                     )
-        elif entry and (function := argument(arguments, entry.parameters, entry.calls or entry.spawns)):
+        elif entry and (run := argument(arguments, entry.parameters, entry.calls or entry.spawns)):
             extra = argument(arguments, entry.parameters, "args")
             if entry.spawns:
                 given = Arguments((Known(ranks.plain(self._frame, "rank", None)),), rest=extra)
             else:
                 given = Arguments(arguments.positional[1:], rest=unknown)
-            yield from self.call(function, given, [])
+            yield from self.call(run, given, [])
 
     def enter(
         self, function: Scope, arguments: Arguments, named_in: Frame, applied: int | None = None
@@ -428,7 +422,7 @@ def _wrapper(outer: Frame, decorator: Id) -> Made | None:
     return next((one for one in made if one.kind == "function" and one.decorators is None), None)
 
 
-def decorator_entries(outer: Frame, decorator: Id) -> list[library.entries.Call]:
+def decorator_entries(outer: Frame, decorator: Id) -> list[entries.Call]:
     """The catalog's entries for a decorator, whether or not it is called first."""
     node, graph = outer.nodes[decorator], outer.program.graph
     is_called = node[0] == "call" and outer.nodes[node[1]][0] == "call"
@@ -459,3 +453,10 @@ def _after(first: Operand, arguments: Arguments) -> Arguments:
 
 def _under(guard: Guard, found: Iterator[Target]) -> Iterator[Target]:
     return (target._replace(guard=both) for target in found if (both := guard & target.guard) is not FALSE)
+
+
+def _is_plain(callee: Object) -> bool:
+    """Whether a method is known without a look at its receiver."""
+    is_static = callee.kind == "function" and callee.scope is not None and callee.scope.owner is not None
+    is_member = callee.kind in ("method", "property", "member") and not callee.name.startswith(library.ANY_VALUE)
+    return not callee.guess and (is_static or is_member)

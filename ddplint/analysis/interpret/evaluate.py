@@ -116,9 +116,9 @@ def _made(frame: Frame, position: Id, path: Path, at: Id) -> Value:
         and not frame.program.holds_object(frame.scope, position)
     ):
         return _unknown(frame, position, node, path)
-    if path and node[0] in ("call", "parameter", "attribute") and (path[0] == COUNT or is_item(path[0])):
-        if (found := calls.iterated(Ref(frame, position, position), path)) is not None:
-            return found
+    may_iterate = path and node[0] in ("call", "parameter", "attribute") and (path[0] == COUNT or is_item(path[0]))
+    if may_iterate and (found := calls.iterated(Ref(frame, position, position), path)) is not None:
+        return found
     return _HANDLERS.get(node[0], _unknown)(frame, position, node, path)
 
 
@@ -157,11 +157,9 @@ def _attribute(frame: Frame, position: Id, node: ir.Attribute, path: Path) -> Va
         if (entry := program.graph.value_of(member)) and not entry.control_flag:
             value = _listed(At(frame, position), entry, owner, name, path)
             return assuming(frame.guards, value, Assumption(Assumed.TYPE, member.guess)) if member.guess else value
-    if name in program.catalog.unwrapping and path[-1:] and path[-1] in (*ASPECTS, MODE):
-        if any(type(leaf) is Made for leaf in leaves(owner.get(wrappers.WRAPPER))) or not program.fields.is_assigned(
-            name
-        ):
-            return wrappers.unwrapped(At(frame, position), owner, path)
+    may_unwrap = name in program.catalog.unwrapping and path[-1:] and path[-1] in (*ASPECTS, MODE)
+    if may_unwrap and (Made in map(type, leaves(owner.get(WRAPPER))) or not program.fields.is_assigned(name)):
+        return wrappers.unwrapped(At(frame, position), owner, path)
     if (
         path in ((), (KIND,))
         and (program.may_be_method(name) or frame.nodes[node[1]][0] in ("global", "attribute", "import", "define"))

@@ -38,6 +38,7 @@ from ddplint.analysis.domain.values import (
     Made,
     Mode,
     Named,
+    Operand,
     Site,
     Unknown,
     Value,
@@ -45,7 +46,7 @@ from ddplint.analysis.domain.values import (
 from ddplint.analysis.interpret import control, dispatch
 from ddplint.analysis.interpret.frames import Frame, bound, surplus
 from ddplint.analysis.models import containers, data, guesses, ranks
-from ddplint.ir.nodes import NOTHING, Id
+from ddplint.ir.nodes import NOTHING, Id, Node
 from ddplint.limits import CALLER_LEVELS, MOST_CALLERS, MOST_INPUT_STEPS
 from ddplint.program.fields import CONSTRUCTORS
 from ddplint.program.hierarchy import is_generated
@@ -79,7 +80,7 @@ def _stand_in(frame: Frame, position: Id) -> tuple[str, bool] | None:
     name, _, default, annotation = scope.body.signature[position]
     if given_by_hook := _hooked(frame, name):
         return given_by_hook, False
-    written = scope.parent.nodes[default] if scope.parent and default != NOTHING else ("", None)
+    written: Node = scope.parent.nodes[default] if scope.parent and default != NOTHING else ("const", None)
     result = guesses.for_parameter(catalog, name, annotation, written[1] if written[0] == "const" else None)
     return (result, True) if result else None
 
@@ -116,7 +117,7 @@ def _passed(frame: Frame, position: Id, path: Path) -> Value:
 
 def _variadic(frame: Frame, position: Id, kind: str, path: Path) -> Value:
     extra = surplus(frame)
-    held = dict(enumerate(extra.positional)) if kind == "*" else extra.keywords
+    held: dict[object, Operand] = dict(enumerate(extra.positional) if kind == "*" else extra.keywords.items())
     unseen = ([extra.rest] if extra.rest else []) if kind == "*" else list(extra.mappings)
     if not path or path == (KIND,):
         return Container("tuple" if kind == "*" else "dict")
@@ -127,7 +128,7 @@ def _variadic(frame: Frame, position: Id, kind: str, path: Path) -> Value:
     if path[0] == EACH:
         items = [*(one.get(*path[1:]) for one in held.values()), *(one.get(*path) for one in unseen)]
         return either(frame.guards, (frame.identity, position), items)
-    found = held.get(path[0][0])  # type: ignore[call-overload]
+    found = held.get(path[0][0])
     return found.get(*path[1:]) if found else unseen[0].get(*path) if unseen else data.project(MISSING, path[1:])
 
 
@@ -225,7 +226,7 @@ def _merged(values: Iterable[Value], unknown: Value, path: Path) -> Value:
         return unknown
     kinds = {type(leaf) for leaf in found}
     if kinds == {Mode}:
-        return found[0] if len({leaf[0] for leaf in found}) == 1 else unknown
+        return found[0] if len({leaf.training for leaf in found if type(leaf) is Mode}) == 1 else unknown
     if kinds == {Container} or (
         len(set(found)) == 1 and len(seen) == 1 and (Group in kinds or Made in kinds or path[-1:] == (AXIS,))
     ):
@@ -240,7 +241,7 @@ def _merged(values: Iterable[Value], unknown: Value, path: Path) -> Value:
     )
     is_rounded = any(getattr(leaf, "is_rounded", False) for leaf in found)
     kind = "agreed" if all(map(is_agreed, found)) else "computed" if is_known else unknown.kind
-    return unknown._replace(kind=kind, is_rounded=is_rounded)  # type: ignore[arg-type]
+    return unknown._replace(kind=kind, is_rounded=is_rounded)
 
 
 def field_of(frame: Frame, owner: Id, path: Path, unknown: Value) -> Value:
@@ -347,7 +348,7 @@ def _reassigned(frame: Frame, position: Id, stores: list[Point], path: Path, fir
         if earlier and (last := earlier[-1]).node[0] == "store":
             guard = control.reach(caller.frame, last.position, caller.at)
             if guard is TRUE:
-                return caller.frame.value(last.node[3], path, last.position)  # type: ignore[misc, arg-type]
+                return caller.frame.value(last.node[3], path, last.position)
     if _is_put_back(stores):
         return first
 

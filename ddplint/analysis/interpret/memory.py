@@ -24,7 +24,7 @@ from ddplint.analysis.domain.joins import (
     where,
     widened,
 )
-from ddplint.analysis.domain.summary import Change
+from ddplint.analysis.domain.summary import Change, Control
 from ddplint.analysis.domain.topology import RANKS
 from ddplint.analysis.domain.values import (
     COUNT,
@@ -103,20 +103,12 @@ def _same_model(frame: Frame, root: Id) -> list[Id]:
     """A model, its wrappers, and what unwraps them. They share one mode."""
     found = [root]
     for one in found:
-        node = frame.nodes[one]
-        related = [*frame.scope.users.get(one, ()), one]
-        for call in (at for at in related if frame.nodes[at][0] == "call"):
-            if any(
-                entry.wraps or entry.returns == "unwrapped" for entry in frame.program.graph.entries(frame.scope, call)
-            ):
-                first = (
-                    node[2][:1]
-                    if call == one and node[0] == "call"
-                    else (call,)
-                    if frame.nodes[call][2][:1] == (one,)
-                    else ()
-                )  # type: ignore[index, misc]
-                found += [at for at in first if at not in found]
+        for at in (*frame.scope.users.get(one, ()), one):
+            call = frame.nodes[at]
+            entries = frame.program.graph.entries(frame.scope, at) if call[0] == "call" else ()
+            if call[0] == "call" and any(entry.wraps or entry.returns == "unwrapped" for entry in entries):
+                pair = (at, *call[2][:1])
+                found += [other for other in pair if one in pair and other not in found]
     return found
 
 
@@ -156,7 +148,7 @@ def current(frame: Frame, position: Id, path: Path, at: Id, history: list[Change
     return value
 
 
-def _header(frame: Frame, at: Id, born: Id) -> control.Control | None:
+def _header(frame: Frame, at: Id, born: Id) -> Control | None:
     """The `while` loop in whose test a node lies."""
     return next((one for one in frame.summary.regions if one.kind == "loop" and born < one.test < at < one.start), None)
 
@@ -222,11 +214,8 @@ def _changed(at: At, target: Target, write: Write, below: Path, before: Callable
     if not target.frame:
         if target.is_callback or target.cls:
             return before(below)
-        shift = (
-            len(target.arguments.positional) - len(at.frame.nodes[at.position][2])
-            if type(slot) is int and write.kind != "star"
-            else 0
-        )  # type: ignore[arg-type, misc]
+        call = at.frame.nodes[at.position]
+        shift = len(target.arguments.positional) - len(call[2]) if call[0] == "call" and write.kind != "star" else 0
         return library.changed(
             at.call(target),
             slot + max(shift, 0) if type(slot) is int else slot,
@@ -240,7 +229,7 @@ def _changed(at: At, target: Target, write: Write, below: Path, before: Callable
             return calls.bounded(inner, rest, partial(inner.value, position, rest, inner.summary.end))
     extra = surplus(inner)
     for kind, slots in (("*", enumerate(extra.positional)), ("**", extra.keywords.items())):
-        for key, operand in slots:  # type: ignore[attr-defined]
+        for key, operand in slots:
             for position, parameter in enumerate(inner.scope.body.signature):
                 if given and _is_same(operand, given) and parameter[1] == kind:
                     return inner.value(position, ((key,), *rest), inner.summary.end)
@@ -309,7 +298,7 @@ def _forget(frame: Frame, size: int, placeholder: Value, value: Value) -> None:
 
 
 def _widened(frame: Frame, identity: int, start: Value, placeholder: Value, end: Value) -> Value:
-    if end == placeholder or end == start or set(leaves(end)) == {placeholder, start}:
+    if end in (placeholder, start) or set(leaves(end)) == {placeholder, start}:
         return start
     guards = frame.guards
     if (

@@ -5,7 +5,18 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from ddplint.analysis.domain.events import Event
-from ddplint.analysis.domain.values import KIND, MODE, Arguments, Const, Container, Known, Named, Operand, Unknown, Value
+from ddplint.analysis.domain.values import (
+    KIND,
+    MODE,
+    Arguments,
+    Const,
+    Container,
+    Known,
+    Named,
+    Operand,
+    Unknown,
+    Value,
+)
 from ddplint.analysis.interpret.frames import Frame, Ref, bound
 from ddplint.analysis.interpret.inputs import managing
 from ddplint.analysis.interpret.surroundings import At
@@ -64,6 +75,7 @@ def moved(event: Event, deeper: int) -> Event:
         return event
     branches = tuple([one._replace(depth=one.depth + deeper) for one in event.branches])
     chain = (
-        one._replace(handed_from=one.handed_from + deeper) if (one.handed_from or 0) > 0 else one for one in event.chain
+        one._replace(handed_from=one.handed_from + deeper) if one.handed_from and one.handed_from > 0 else one
+        for one in event.chain
     )
     return event._replace(branches=branches, chain=tuple(chain))

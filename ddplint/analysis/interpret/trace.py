@@ -10,7 +10,7 @@ from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import COMMUNICATING, UNFOLLOWED, Branch, Event, Link
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of
 from ddplint.analysis.domain.summary import Control
-from ddplint.analysis.domain.values import COUNT, NONE, Const
+from ddplint.analysis.domain.values import COUNT, NONE, Arguments, Const, Operand, Site
 from ddplint.analysis.interpret import control, dispatch, sharing
 from ddplint.analysis.interpret.dispatch import Target, targets
 from ddplint.analysis.interpret.frames import Frame, Ref
@@ -305,7 +305,7 @@ def _library_events(call: Call, frame: Frame, position: Id) -> list[Event]:
     return distributed.events(call) if entry.collective and not _is_after_the_end(frame, position) else []
 
 
-def _is_module(call: Call, operand: dispatch.Operand) -> bool:
+def _is_module(call: Call, operand: Operand) -> bool:
     program = call.at.program
     kinds = (
         kind
@@ -401,18 +401,14 @@ def entry(root: Frame) -> Frame:
         if scope.owner
         else ()
     )
-    guards = [
-        dispatch.guard_branch(root, hook.guard, dispatch.Site(scope, scope.span))
-        for hook in hooks
-        if hook and hook.guard
-    ]
+    guards = [dispatch.guard_branch(root, hook.guard, Site(scope, scope.span)) for hook in hooks if hook and hook.guard]
     if not scope.body.decorators and not guards:
         return root
     signature = scope.body.signature
     positional = tuple(Ref(root, at, 0) for at, one in enumerate(signature) if one[1] == "positional")
     keywords = {one[0]: Ref(root, at, 0) for at, one in enumerate(signature) if one[1] == "keyword"}
     rest = {one[1]: Ref(root, at, 0) for at, one in enumerate(signature)}
-    arguments = dispatch.Arguments(positional, keywords, rest.get("*"), tuple(filter(None, [rest.get("**")])))
+    arguments = Arguments(positional, keywords, rest.get("*"), tuple(filter(None, [rest.get("**")])))
     frame = dispatch.outermost(root, arguments)
     if frame.scope is scope and not frame.entry and not guards:
         return root

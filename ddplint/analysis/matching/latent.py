@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from ddplint.analysis.domain.events import Branch, Event
 from ddplint.analysis.domain.guards import FALSE
@@ -35,9 +36,7 @@ def standing(root: Frame, keys: set[Key], below: tuple[Scope, ...] = ()) -> set[
     is_decided = False
     for scope in dict.fromkeys(point.scope for point in points):
         caller, tracer, branches = root.interpreter.root(scope), trace.Tracer(path), {key[0] for key in keys - found}
-        seen = {
-            one.key for one in imbalances(caller, tracer, lambda _, branch: branch.site in branches, with_raises=False)
-        }  # noqa: B023
+        seen = {one.key for one in imbalances(caller, tracer, partial(_is_among, branches), with_raises=False)}
         if root.scope in tracer.entered:
             is_decided = True
             if left := (keys - found) & seen:
@@ -55,3 +54,7 @@ def _is_a_job(callee: Frame, point: Point) -> bool:
     return not any(
         (given := bound(frame, at)) and given.get() in (Const(0), Const(-1)) for frame in frames for at in ranks
     )
+
+
+def _is_among(sites: set[Site], event: Event, branch: Branch) -> bool:
+    return branch.site in sites

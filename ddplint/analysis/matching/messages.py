@@ -1,4 +1,4 @@
-"""Pairs sends with receives on the sample ranks. A schedule that is computed, or runs in the background, is left alone."""
+"""Pairs sends with receives on the sample ranks. A computed or background schedule is left alone."""
 
 from __future__ import annotations
 

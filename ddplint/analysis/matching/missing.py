@@ -15,6 +15,7 @@ from ddplint.analysis.interpret.frames import Frame
 from ddplint.analysis.matching.candidates import MissingValue, UnresolvedCall
 from ddplint.ir.nodes import Id
 from ddplint.program import library
+from ddplint.program.objects import MANY
 
 
 def missing_values(root: Frame) -> Iterator[MissingValue]:
@@ -63,7 +64,7 @@ def _uses(root: Frame) -> Iterator[tuple[Id, Id, str]]:
     sites = root.program.communicating[root.scope]
     for position, node in enumerate(root.nodes):
         if node[0] in ("read", "attribute", "item", "unpack", "each"):
-            yield position, node[1], node[0]  # type: ignore[misc]
+            yield position, node[1], node[0]
         elif node[0] == "operation" and node[1] in ("Add", "Sub", "Mult", "Div"):
             yield from ((position, used, side) for used, side in zip(node[2], ("left", "right"), strict=True))
         elif node[0] == "call" and (position in sites or (node[2] and root.nodes[node[2][0]][0] == "phi")):
@@ -89,7 +90,7 @@ def unresolved_calls(root: Frame) -> Iterator[UnresolvedCall]:
             if (
                 node[0] != "call"
                 or not _is_from_outside(root, node[1])
-                or program.graph.callees(scope, position) not in ([], [library.Object("many")])
+                or program.graph.callees(scope, position) not in ([], [*MANY])
             ):
                 continue
             branches = control.branches(root, position) or []

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ddplint.analysis.models import data
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import COMMUNICATING, Link
 from ddplint.analysis.domain.guards import FALSE
-from ddplint.analysis.domain.joins import cause_of, is_agreed, leaves, splits_ranks
-from ddplint.analysis.domain.values import COUNT, ORDER, SHAPE, Const, Operand, Site, Unknown, Value
+from ddplint.analysis.domain.joins import cause_of
+from ddplint.analysis.domain.values import COUNT, ORDER, SHAPE, Const, Operand, Site
 from ddplint.analysis.domain.variance import Cause
 from ddplint.analysis.interpret import control, trace
 from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.interpret.surroundings import At
 from ddplint.analysis.matching import groups
 from ddplint.analysis.matching.candidates import Facet, MismatchedPayload
-from ddplint.analysis.models import containers, distributed
+from ddplint.analysis.models import containers, data, distributed
 from ddplint.analysis.models.context import Call
 from ddplint.ir.nodes import Id
 from ddplint.program.places import EACH
@@ -63,8 +62,6 @@ def _size(payload: Operand) -> tuple[Facet, Cause | None]:
         return "keys", data.size_cause(payload.get(COUNT))
     causes = filter(None, (data.size_cause(payload.get(aspect)) for aspect in (COUNT, SHAPE)))
     return "size", min(causes, key=lambda one: any(need.kind in _USUAL for need in one.assumptions), default=None)
-
-
 
 
 def _was_measured(root: Frame, payload: Ref) -> bool:

@@ -19,7 +19,9 @@ from ddplint.analysis.domain.joins import (
     where,
 )
 from ddplint.analysis.domain.values import (
+    ASPECTS,
     COUNT,
+    FORWARD,
     KEYS,
     KIND,
     MISSING,
@@ -49,8 +51,8 @@ Model = Callable[[Call, tuple[Operand, ...], Path], Value | None]
 def result(call: Call, path: Path) -> Value | None:
     model = _MODELS.get(call.callee)
     given = call.arguments.positional
-    if model in _NUMBERS and path and path[-1] in (KIND, *data.ASPECTS):
-        return data.forward_among(given) if path[-1] == data.FORWARD else data.project(Unknown(call.at.identity), path)
+    if model in _NUMBERS and path and path[-1] in (KIND, *ASPECTS):
+        return data.forward_among(given) if path[-1] == FORWARD else data.project(Unknown(call.at.identity), path)
     return model(call, given, path) if model and (given or model in (_mapping, _collection)) else None
 
 

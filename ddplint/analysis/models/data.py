@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from ddplint.analysis.domain.joins import is_agreed, splits_ranks
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
-from ddplint.analysis.domain.joins import cause_of, computed, each, leaves, options
+from ddplint.analysis.domain.joins import cause_of, computed, each, is_agreed, leaves, options, splits_ranks
 from ddplint.analysis.domain.topology import EVERY
 from ddplint.analysis.domain.values import (
     ASPECTS,
@@ -71,13 +70,13 @@ def _part(leaf: Leaf, key: Key) -> Value:
             return Const(len(leaf.value or ""))
         if key in (COUNT, SHAPE) and type(leaf) is Const:
             return _SCALAR
-        return leaf if leaf == MISSING or leaf == NONE else Unknown(hash((leaf, key)))
+        return leaf if leaf in (MISSING, NONE) else Unknown(hash((leaf, key)))
     identity, variance = hash((leaf.identity, key)), leaf.variance
     name = key if type(key) is str else key[0] if type(key[0]) is str else ""
     if key == AXIS:
         return Const(leaf.name) if leaf.name else Unknown(leaf.identity)
     if key in (COUNT, SHAPE, KEYS, MODE):
-        cause = {COUNT: variance.count, SHAPE: variance.size, KEYS: variance.keys, MODE: None}[str(key)]
+        cause = {COUNT: variance.length, SHAPE: variance.size, KEYS: variance.keys, MODE: None}[str(key)]
         kind = "agreed" if leaf.kind == "agreed" and key != MODE else "computed"
         return Unknown(identity, kind, Variance(cause) if cause else UNIFORM, "", leaf.is_rounded)  # type: ignore[arg-type]
     if variance is UNIFORM:
@@ -92,8 +91,8 @@ def _part(leaf: Leaf, key: Key) -> Value:
         return Unknown(identity, "opaque", UNIFORM, name)  # a mark on a weight, more likely than data
     is_element = key == EACH or (type(key) is tuple and type(key[0]) is int)
     count = variance.size if is_element else None
-    if not is_element and variance.count and PART_LENGTH.assumptions[0] in variance.count.assumptions:
-        count = variance.count  # a field of one sample
+    if not is_element and variance.length and PART_LENGTH.assumptions[0] in variance.length.assumptions:
+        count = variance.length  # a field of one sample
     if leaf.kind == "batch" and variance.contents:
         count = PART_LENGTH.assuming(*variance.contents.assumptions)
     inner = Variance(variance.contents, count, variance.size) if variance.contents or count else UNIFORM

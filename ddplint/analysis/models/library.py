@@ -8,6 +8,7 @@ from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.joins import cause_of, computed, each, is_agreed, leaves, splits_ranks
 from ddplint.analysis.domain.topology import EVERY, WORLD, Axis
 from ddplint.analysis.domain.values import (
+    ASPECTS,
     AXIS,
     COUNT,
     FORWARD,
@@ -208,7 +209,7 @@ def _filtered(call: Call, path: Path) -> Value:
 
 def size(of: Operand, path: Path, dimension: Value | None = None, is_total: bool = False) -> Value:
     """A shape, one of its dimensions, or the number of elements."""
-    if path[-1:] and path[-1] in (KIND, *data.ASPECTS):
+    if path[-1:] and path[-1] in (KIND, *ASPECTS):
         return data.project(Unknown(hash((identity(of), path, dimension)), "computed"), path[-1:])
     if path[:1] == (COUNT,):
         return Unknown(hash((identity(of), "dimensions")), "computed")

@@ -67,7 +67,7 @@ def _is_true(at: Setting, leaf: Leaf) -> Guard:
     if type(leaf) is Const or type(leaf) is Mode:
         return TRUE if leaf[0] else FALSE
     if type(leaf) is Unknown:
-        return _atom(at, leaf, "true", leaf.variance.count if leaf.kind == "batch" else leaf.variance.contents)
+        return _atom(at, leaf, "true", leaf.variance.length if leaf.kind == "batch" else leaf.variance.contents)
     return at.guards.atom(leaf) if type(leaf) is Named else TRUE
 
 

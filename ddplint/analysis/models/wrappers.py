@@ -36,7 +36,6 @@ from ddplint.analysis.domain.values import (
     Mode,
     Named,
     Operand,
-    Part,
     Unknown,
     Value,
 )
