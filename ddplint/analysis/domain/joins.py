@@ -96,7 +96,9 @@ def join(guard: Guard, chosen: Value, other: Value) -> Value:
         if type(chosen) is Unknown and type(other) is Unknown:
             return _merged(guard, chosen, other)
     guard = simplified(guard)
-    return choice(((guard, chosen), (~guard, other)))
+    joined = choice(((guard, chosen), (~guard, other)))
+    parts = leaves(joined)
+    return (len(parts) == 2 and all(map(is_opaque, parts)) and common(*parts)) or joined
 
 
 def _is_guess(value: Value) -> bool:

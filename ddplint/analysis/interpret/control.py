@@ -64,7 +64,7 @@ def test(frame: Frame, position: Id, at: Id) -> Guard:
             failing = _failing(frame, position)
             known = failing[1] if failing else frame.guards.atom((frame.identity, position))
         elif node[0] == "exit":
-            known = taken(frame, position, at)
+            known = FALSE if node[1] == "continue" and _is_retry(frame, position) else taken(frame, position, at)
         else:
             known = _truth(frame, position, at)
         frame.memo["test", position, at] = known
@@ -167,7 +167,7 @@ def branches(frame: Frame, position: Id, controls: Iterable[Control] | None = No
         guard = passes(frame, control, position)
         if guard is FALSE:
             return None
-        if guard is not TRUE and not (control.kind == "continue" and _is_retry(frame, control)):
+        if guard is not TRUE and not (control.kind == "continue" and _is_retry(frame, control.test)):
             found.append(_branch(frame, control, guard))
     return found
 
@@ -187,19 +187,21 @@ def _branch(frame: Frame, control: Control, guard: Guard) -> Branch:
         one for one in around if guard.varies and passes(frame, one, control.test).varies and one.kind != "loop"
     ]
     shown = Site(frame.scope, (deciding or around[-1:] or [control])[-1].span)
+    if deciding and deciding[-1] is around[-1] and deciding[-1].kind == "if":  # what follows is its other arm
+        identity = (frame.identity, deciding[-1].test, deciding[-1].span)
     return Branch(control.kind, guard, site, shown, identity, frame.depth, loops)  # type: ignore[arg-type]
 
 
-def _is_retry(frame: Frame, skip: Control) -> bool:
+def _is_retry(frame: Frame, skip: Id) -> bool:
     """Whether a `continue` brings a rank round to the same place, having missed nothing."""
-    leaving, summary = frame.nodes[skip.test], frame.summary
+    leaving, summary = frame.nodes[skip], frame.summary
     loop = frame.nodes[leaving[3]] if leaving[0] == "exit" else leaving
     if loop[0] != "more" or not loop[2]:
         return False
     sites = frame.program.communicating.get(frame.scope, ())
-    if any(loop[3] < at < skip.test and summary.flows(at, skip.test) for at in sites):
+    if any(loop[3] < at < skip and summary.flows(at, skip) for at in sites):
         return False
-    if any(loop[3] < one.test < skip.test and one.kind in ("break", "return") for one in summary.exits):
+    if any(loop[3] < one.test < skip and one.kind in ("break", "return") for one in summary.exits):
         return False
     tests = [
         loop[1],
@@ -212,7 +214,7 @@ def _is_retry(frame: Frame, skip: Control) -> bool:
         ),
     ]
     counted = {at for one in tests for at in summary.slice(one) if frame.nodes[at][0] == "carried" and at > loop[3]}
-    changes = (user for at in counted for user in frame.scope.users.get(at, ()) if loop[1] < user < skip.test)
+    changes = (user for at in counted for user in frame.scope.users.get(at, ()) if loop[1] < user < skip)
     is_counted = any(frame.nodes[user][:2] in (("operation", "Add"), ("operation", "Sub")) for user in changes)
     return not is_counted and not any(frame.nodes[at][0] == "call" and at > loop[3] for at in summary.slice(loop[1]))
 
@@ -235,7 +237,7 @@ def yields_unevenly(frame: Frame) -> Cause | None:
         ends = (one for one in summary.exits if one.kind in ("return", "break"))
         if is_endless and not any(passes(frame, one, summary.end).varies for one in ends):
             continue
-        later = (one for one in summary.exits if one.kind in ("return", "break") and loops and one.test > position)
+        later = summary.ending_passes(position)
         guard = reach(frame, position) & all_of(~taken(frame, one.test, position) for one in later)
         if cause := dealt(frame, guard, [loop[1] for loop in loops if loop[0] == "more" and not loop[2]], position):
             return cause

@@ -460,3 +460,22 @@ def _is_plain(callee: Object) -> bool:
     is_static = callee.kind == "function" and callee.scope is not None and callee.scope.owner is not None
     is_member = callee.kind in ("method", "property", "member") and not callee.name.startswith(library.ANY_VALUE)
     return not callee.guess and (is_static or is_member)
+
+
+def own_arguments(root: Frame) -> Arguments:
+    """A function's parameters, as the arguments of another call of it."""
+    given = [(name, kind, Ref(root, at, 0)) for at, (name, kind, *_) in enumerate(root.scope.body.signature)]
+    return Arguments(
+        tuple(one for _, kind, one in given if kind == "positional"),
+        {name: one for name, kind, one in given if kind == "keyword"},
+        next((one for _, kind, one in given if kind == "*"), None),
+        tuple(one for _, kind, one in given if kind == "**"),
+    )
+
+
+def inherited(constructor: Frame, cls: Scope) -> Frame:
+    """A constructor at work on a subclass, whose overrides it then calls."""
+    given = own_arguments(constructor)
+    given = replace(given, positional=(Fresh(Ref(constructor, 0, 0), cls, Arguments()), *given.positional[1:]))
+    identity = hash((constructor.identity, cls))
+    return constructor.remembered(cls, lambda: Frame(constructor.interpreter, constructor.scope, identity, given))

@@ -274,6 +274,7 @@ def _field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value
         constructor = program.hierarchy.constructor(one)
         if constructor and (setters or writers):
             root = interpreter.root(constructor)
+            root = root if constructor.owner is one else dispatch.inherited(root, one)
             starts.append(root.value(0, path, root.summary.end))
         else:
             starts.append(dispatch.initial(frame, one, path, hash(cls)))

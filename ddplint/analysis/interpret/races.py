@@ -48,7 +48,7 @@ def _writes(frame: Frame, position: Id, path: Id, test: str) -> bool:
     name, written = last_name(frame.nodes, position), frame.nodes[call[1]]
     given = [*([written[1]] if written[0] == "attribute" else ()), *call[2], *call[4]]
     handed = (one for at in given for one in (at, *frame.summary.slice(at)) if _is_function(frame, one))
-    if position in program.communicating[scope] and (any(handed) or _is_function(frame, call[1], called=True)):
+    if any(handed) or _is_function(frame, call[1], called=True):
         return True  # some ranks run the project's own code, and then all meet
     is_write = name == "open" or program.writes_file(scope, position)
     if not is_write and (program.graph.reached(scope, position) or not guesses.may_write_file(name)):

@@ -10,7 +10,7 @@ from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import COMMUNICATING, UNFOLLOWED, Branch, Event, Link
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of
 from ddplint.analysis.domain.summary import Control
-from ddplint.analysis.domain.values import COUNT, NONE, Arguments, Const, Operand, Site
+from ddplint.analysis.domain.values import COUNT, NONE, Const, Operand, Site
 from ddplint.analysis.interpret import control, dispatch, sharing
 from ddplint.analysis.interpret.dispatch import Target, targets
 from ddplint.analysis.interpret.frames import Frame, Ref
@@ -232,6 +232,10 @@ class Tracer:
                 sent = [one._replace(loops=one.loops + 1) for one in sent[: 2 * quota]]  # and more of the same
                 break
         yield from sent
+        is_handed_out = Point(frame.scope, position) in frame.program.effects.handing and not self._effect
+        if is_parted and is_handed_out and not any(target.frame for target in targets(frame, position)):
+            runs = frame.guards.assumed(Assumption(Assumed.COMMUNICATES))  # a library may run the function at once
+            yield Event("collective", "a callback", (Link(at.site, last_name(frame.nodes, position)),), runs, loops=1)
 
     def _of_target(self, at: At, target: Target, quota: int, is_parted: bool) -> list[Event]:
         inner = target.frame
@@ -404,12 +408,7 @@ def entry(root: Frame) -> Frame:
     guards = [dispatch.guard_branch(root, hook.guard, Site(scope, scope.span)) for hook in hooks if hook and hook.guard]
     if not scope.body.decorators and not guards:
         return root
-    signature = scope.body.signature
-    positional = tuple(Ref(root, at, 0) for at, one in enumerate(signature) if one[1] == "positional")
-    keywords = {one[0]: Ref(root, at, 0) for at, one in enumerate(signature) if one[1] == "keyword"}
-    rest = {one[1]: Ref(root, at, 0) for at, one in enumerate(signature)}
-    arguments = Arguments(positional, keywords, rest.get("*"), tuple(filter(None, [rest.get("**")])))
-    frame = dispatch.outermost(root, arguments)
+    frame = dispatch.outermost(root, dispatch.own_arguments(root))
     if frame.scope is scope and not frame.entry and not guards:
         return root
     frame.entry += tuple(guards)

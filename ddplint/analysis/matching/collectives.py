@@ -14,7 +14,7 @@ from ddplint.analysis.interpret.frames import Frame
 from ddplint.analysis.interpret.surroundings import At
 from ddplint.analysis.matching import latent
 from ddplint.analysis.matching.candidates import Candidate, Divergence, Operation, Staggered
-from ddplint.analysis.matching.imbalances import Imbalance, owner
+from ddplint.analysis.matching.imbalances import Imbalance, Matcher, owner
 from ddplint.analysis.matching.unwrapping import calls_a_wrapper
 from ddplint.analysis.models import data, distributed
 from ddplint.ir.nodes import Id, operands
@@ -30,10 +30,10 @@ def divergences(root: Frame) -> Iterator[Candidate]:
             event.is_turn and event.chain[0].site.scope is scope
         )
 
-    found = [
-        one for one in latent.imbalances(root, trace.Tracer(), is_own) if is_own(one.mismatch.ahead.event, one.branch)
-    ]
-    keys = latent.standing(root, {one.key for one in found}) if found else set()
+    events = trace.Tracer().trace(trace.entry(root))
+    matcher = Matcher(root.program.catalog, root.guards, events, lambda: control.raising(root))
+    found = [one for one in matcher.imbalances(is_own) if is_own(one.mismatch.ahead.event, one.branch)]
+    keys = latent.standing(root, {one.key: one.branch for one in found}) if found else set()
     for one in found:
         event = one.mismatch.ahead.event
         if one.branch.kind == "turn" or event.chain[owner(event, one.branch)].site.scope is not scope:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Mapping
 from functools import partial
+from itertools import chain
 
+from ddplint.analysis.domain.assumptions import Assumed
 from ddplint.analysis.domain.events import Branch, Event
 from ddplint.analysis.domain.guards import FALSE
 from ddplint.analysis.domain.values import Const, Site
-from ddplint.analysis.interpret import control, inputs, trace
+from ddplint.analysis.interpret import inputs, trace
 from ddplint.analysis.interpret.frames import Frame, bound
-from ddplint.analysis.matching.imbalances import Imbalance, Matcher
+from ddplint.analysis.matching.imbalances import Matcher
 from ddplint.catalog.entries import RANK_RESULTS
 from ddplint.limits import CALLER_LEVELS, MOST_CALLERS
 from ddplint.program.scopes import Point, Scope
@@ -18,32 +20,35 @@ from ddplint.program.scopes import Point, Scope
 Key = tuple[Site, Site]
 
 
-def imbalances(
-    root: Frame, tracer: trace.Tracer, is_wanted: Callable[[Event, Branch], bool], with_raises: bool = True
-) -> Iterator[Imbalance]:
-    events = tracer.trace(trace.entry(root))
-    raising = (lambda: control.raising(root)) if with_raises else (lambda: FALSE)
-    return Matcher(root.program.catalog, root.guards, events, raising).imbalances(is_wanted)
-
-
-def standing(root: Frame, keys: set[Key], below: tuple[Scope, ...] = ()) -> set[Key]:
+def standing(root: Frame, found: Mapping[Key, Branch], below: tuple[Scope, ...] = ()) -> set[Key]:
     """Those of a function's imbalances that are still there under some chain of callers, or that no caller decides."""
     path = (root.scope, *below)
     if len(path) > CALLER_LEVELS or len(root.program.flows.callers(root.scope)) > MOST_CALLERS:
-        return keys
+        return set(found)
     points = [one for one in inputs.callers(root) if one.scope not in path and _is_a_job(root, one)]
-    found: set[Key] = set()
-    is_decided = False
+    kept: set[Key] = set()
+    traces: list[list[Event]] = []
     for scope in dict.fromkeys(point.scope for point in points):
-        caller, tracer, branches = root.interpreter.root(scope), trace.Tracer(path), {key[0] for key in keys - found}
-        seen = {one.key for one in imbalances(caller, tracer, partial(_is_among, branches), with_raises=False)}
+        caller, tracer, left = root.interpreter.root(scope), trace.Tracer(path), found.keys() - kept
+        events = tracer.trace(trace.entry(caller)) if left else []
         if root.scope in tracer.entered:
-            is_decided = True
-            if left := (keys - found) & seen:
-                found |= standing(caller, left, path)
-        if found == keys:
-            break
-    return found if is_decided else keys
+            traces.append(events)
+            matcher = Matcher(root.program.catalog, root.guards, events, lambda: FALSE)
+            seen = {one.key for one in matcher.imbalances(partial(_is_among, {key[0] for key in left}))} & left
+            kept |= standing(caller, {key: found[key] for key in seen}, path) if seen else seen
+    events = [event for one in traces for event in one]
+    return kept | {key for key, branch in found.items() if not traces or _is_undecided(key, branch, events)}
+
+
+def _is_undecided(key: Key, branch: Branch, events: list[Event]) -> bool:
+    """Whether the callers run an operation but lose sight of why its branch divides the ranks."""
+    sent = [event for event in events if any(link.site == key[1] for link in event.chain)]
+    guards = [one.guard for event in sent for one in event.branches if one.site == branch.site]
+    if not sent or any(guard.varies or guard.atoms("agreed") for guard in guards):
+        return False
+    causes = (atom.cause for atom in branch.guard.atoms("divergent") if atom.cause)
+    needs = {one.kind for one in chain(branch.guard.assumptions, *(cause.assumptions for cause in causes))}
+    return Assumed.FIELD in needs or (bool(guards) and needs.isdisjoint((Assumed.RANK, Assumed.DATA)))
 
 
 def _is_a_job(callee: Frame, point: Point) -> bool:

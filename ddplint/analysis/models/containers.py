@@ -35,7 +35,7 @@ from ddplint.analysis.domain.values import (
 from ddplint.analysis.domain.variance import Cause, Variance
 from ddplint.analysis.models import data
 from ddplint.analysis.models.context import Call, Surroundings
-from ddplint.analysis.models.operators import arithmetic, truth_of
+from ddplint.analysis.models.operators import arithmetic, compare
 from ddplint.program.library import ADDS_ALL, ADDS_ONE
 from ddplint.program.places import EACH, Key, Path, is_item
 
@@ -80,7 +80,7 @@ def method(call: Call, of: Operand, path: Path) -> Value | None:
 
 
 def _optional(of: Operand, key: str) -> Cause | None:
-    whole = of.get(KIND)
+    whole = of.get()
     cause = whole.variance.contents if type(whole) is Unknown and whole.kind == "batch" else None
     return cause and cause.assuming(Assumption(Assumed.OPTIONAL, key))
 
@@ -149,7 +149,7 @@ def is_even(at: Surroundings, total: Value, parts: Value = Const(len(RANKS), Tru
         return True
     if type(total) is Const and total.is_sample:
         return True
-    return at.is_ruled_out(truth_of(at, arithmetic(at, "Mod", total, parts)))
+    return at.is_ruled_out(compare(at, "NotEq", arithmetic(at, "Mod", total, parts), ZERO))
 
 
 def in_hash_order(items: Value) -> Value:
