@@ -19,6 +19,7 @@ MOST_QUERY_STEPS = 500  # nodes that are evaluated for one value
 MOST_GUARD_STEPS = 40  # for a test in a callee that names no rank
 MOST_CALL_STEPS = 150  # nodes that are evaluated inside a call, for one kind of question about its result
 MOST_INPUT_STEPS = 200  # and in callers or other methods, for a parameter or field
+MOST_SITE_STEPS = 1500  # for the events of one call in a trace; past them, it is assumed to communicate
 MOST_STATES = 32  # of the comparison of two ranks
 
 # Past these, it stops with a function, and DDP003 says so.

@@ -5,7 +5,6 @@ An assumption is `medium` if `benchmarks/findings.py` shows it to be right at le
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
@@ -53,13 +52,13 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
     Assumed.SLOW: "low",
     Assumed.USED: "low",
 }
-_MOST_OF_A_KIND = {Assumed.PATH: 1}  # each may well hold, but more seldom hold together
+_OF_THE_WAY = (Assumed.PATH, Assumed.OVERRIDE)  # each may well hold, but two seldom hold together
 SUREST_FIRST: tuple[Confidence, ...] = ("high", "medium", "low")
 
 
 def confidence(assumptions: Iterable[Assumption]) -> Confidence:
     """That of the weakest assumption. A finding that rests on the code alone is `high`."""
-    counts = Counter(one.kind for one in set(assumptions))
-    if any(counts[kind] > most for kind, most in _MOST_OF_A_KIND.items()):
+    kinds = [one.kind for one in set(assumptions)]
+    if sum(kind in _OF_THE_WAY for kind in kinds) > 1:
         return "low"
-    return max((_CONFIDENCE[kind] for kind in counts), key=SUREST_FIRST.index, default="high")
+    return max((_CONFIDENCE[kind] for kind in kinds), key=SUREST_FIRST.index, default="high")

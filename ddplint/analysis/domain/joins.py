@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 
 from ddplint.analysis.domain.assumptions import Assumption
 from ddplint.analysis.domain.guards import FALSE, TRUE, AtomKind, Guard, Guards, all_of, any_of
-from ddplint.analysis.domain.topology import EVERY, RANKS
+from ddplint.analysis.domain.topology import EVERY, RANKS, Group
 from ddplint.analysis.domain.values import Choice, Const, Leaf, Unknown, Value
 from ddplint.analysis.domain.variance import UNIFORM, Cause, Variance, surer
 from ddplint.limits import MOST_ATOMS, MOST_OPTIONS
@@ -95,6 +95,8 @@ def join(guard: Guard, chosen: Value, other: Value) -> Value:
                 return one
         if type(chosen) is Unknown and type(other) is Unknown:
             return _merged(guard, chosen, other)
+    if guard.splits_ranks and guard.atoms("computed") and Group in (type(chosen), type(other)):
+        return chosen if type(chosen) is Group else other  # each rank keeps the one that it is in
     guard = simplified(guard)
     joined = choice(((guard, chosen), (~guard, other)))
     parts = leaves(joined)

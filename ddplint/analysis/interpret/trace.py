@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import COMMUNICATING, UNFOLLOWED, Branch, Event, Link
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of
+from ddplint.analysis.domain.joins import is_agreed
 from ddplint.analysis.domain.summary import Control
 from ddplint.analysis.domain.values import COUNT, NONE, Const, Operand, Site
 from ddplint.analysis.interpret import control, dispatch, sharing
@@ -19,7 +20,7 @@ from ddplint.analysis.models import creation, distributed, ranks, wrappers
 from ddplint.analysis.models.context import Call, objects
 from ddplint.analysis.models.operators import truth_of
 from ddplint.ir.nodes import Id
-from ddplint.limits import MOST_EVENTS, MOST_UNROLLED
+from ddplint.limits import MOST_EVENTS, MOST_SITE_STEPS, MOST_UNROLLED
 from ddplint.program.effects import Sites
 from ddplint.program.places import place
 from ddplint.program.program import Program
@@ -39,11 +40,23 @@ CREATING = Effect(lambda program: program.creating, creation.events)
 SENDING = Effect(lambda program: program.sending, distributed.messages)
 
 
-class Tracer:
-    """With a `focus`, calls of those functions are traced in full, however deep they lie."""
+class _State(NamedTuple):
+    """Of the trace of one frame."""
 
-    def __init__(self, focus: Sequence[Scope] = (), effect: Effect | None = None) -> None:
-        self._focus, self._effect = focus, effect
+    left: list[Branch]  # by ending the process
+    held: dict[Id, list[Event]]  # what a context manager sends once its block is done
+    shown: Counter[Hashable]  # how many sites have shown what each exit skips
+
+
+class Tracer:
+    """With a `focus`, calls of those functions are traced in full, however deep they lie.
+
+    A call that all ranks make may hold the other half of an imbalance. Following those takes long, and is optional.
+    """
+
+    def __init__(self, focus: Sequence[Scope] = (), effect: Effect | None = None, with_halves: bool = True) -> None:
+        self._focus, self._effect, self._with_halves = focus, effect, with_halves
+        self._last_step = 0
         self.entered: set[Scope] = set()
 
     def sites(self, frame: Frame) -> list[Id]:
@@ -71,69 +84,48 @@ class Tracer:
     def trace(self, frame: Frame, quota: int | None = None, is_parted: bool = False) -> list[Event]:
         """With a quota, it ends after about so many events. Unless ranks have parted, few calls are followed."""
         self.entered.add(frame.scope)
-        sites = self.sites(frame)
+        sites, interpreter = self.sites(frame), frame.interpreter
         found: list[tuple[Id, Event]] = []
-        left: list[Branch] = []  # by ending the process
-        held: dict[Id, list[Event]] = {}  # what a context manager sends once its block is done
-        covered = Counter[Hashable]()  # how many sites have shown what each exit skips
-        loops = [one for one in frame.summary.regions if one.kind == "loop"]
+        state = _State([], {}, Counter())
+        is_whole = not frame.depth or frame.scope in self._focus
+        loops = [one for one in frame.summary.regions if one.kind == "loop" and (is_whole or frame.entry)]
         for number, position in enumerate(sites):
-            if quota is not None and len(found) >= quota and frame.scope not in self._focus:
-                return [event._replace(loops=event.loops + (len(found) > _FEW)) for _, event in found] + self._rest(
-                    frame, sites[number:], held
-                )
-            is_wanted = is_parted or self._is_focused(frame, position)
-            branches = (
-                control.branches(frame, position)
-                if is_wanted
-                or not (frame.depth or self._focus)
-                or frame.program.may_hold_half(frame.scope, position)
-                or self._is_direct(frame, position)
-                else []
-            )
-            if (
-                branches is not None
-                and not frame.summary.is_doomed(position)
-                and all_of(one.guard for one in branches) is not FALSE
-            ):
-                outer = (*frame.entry, *left, *branches)
-                dividing = [
-                    one
-                    for one in outer
-                    if one.guard.varies and (not frame.depth or frame.entry or one.guard.splits_ranks)
-                ]
-                parts = is_parted or any(not one.is_exit or covered[one.identity] < _FEW for one in dividing)
-                if (
-                    parts
-                    or is_wanted
-                    or self._is_direct(frame, position)
-                    or frame.program.may_hold_half(frame.scope, position)
-                ):
-                    events = list(self._events(frame, position, max((quota or MOST_EVENTS) // 2, 2), parts, held))
-                else:
-                    events = [
-                        Event("collective", UNFOLLOWED, (Link(frame.site(position), last_name(frame.nodes, position)),))
-                    ] * (
-                        not frame.depth
-                        and position in frame.program.communicating.get(frame.scope, ())
-                        and not dividing
-                    )
-                covered.update(one.identity for one in dividing if any(not event.guard.assumptions for event in events))
-                for event in events:
-                    found.append((position, event := self._lifted(frame, position, event, outer)))
-                    left += _leaving(frame, event) if event.kind == "exit" else ()
+            if quota is None or frame.scope in self._focus:
+                self._last_step = interpreter.steps_left - MOST_SITE_STEPS
+            elif len(found) >= quota or interpreter.steps_left < self._last_step:
+                sent = [event._replace(loops=event.loops + (len(found) > _FEW)) for _, event in found]
+                return sent + _rest(frame, sites[number:], is_silent=not sent and not self._effect)
+            found += [(position, one) for one in self._of_site(frame, position, quota, is_parted, state)]
             following = sites[number + 1] if number + 1 < len(sites) else frame.summary.end
             for loop in reversed([one for one in loops if one.start <= position < one.end <= following]):
-                found += (
-                    self._next_pass(frame, loop, found, left)
-                    if not frame.depth or frame.scope in self._focus or frame.entry
-                    else ()
-                )
+                found += self._next_pass(frame, loop, found, state.left)
         return [event for _, event in found]
 
-    def _rest(self, frame: Frame, sites: list[Id], held: dict[Id, list[Event]]) -> list[Event]:
-        """A context manager that is cut short still yields."""
-        return [Event("yield", "", (Link(frame.site(at), ""),)) for at in sites if frame.nodes[at][0] == "yield"][:1]
+    def _of_site(self, frame: Frame, position: Id, quota: int | None, is_parted: bool, state: _State) -> list[Event]:
+        program, scope = frame.program, frame.scope
+        is_followed = (
+            is_parted
+            or self._is_focused(frame, position)
+            or self._is_direct(frame, position)
+            or (self._with_halves and program.may_hold_half(scope, position))
+        )
+        branches = control.branches(frame, position) if is_followed or not (frame.depth or self._focus) else []
+        if branches is None or frame.summary.is_doomed(position) or all_of(one.guard for one in branches) is FALSE:
+            return []
+        outer = (*frame.entry, *state.left, *branches)
+        is_outermost = not frame.depth or frame.entry
+        dividing = [one for one in outer if one.guard.varies and (is_outermost or one.guard.splits_ranks)]
+        parts = is_parted or any(not one.is_exit or state.shown[one.identity] < _FEW for one in dividing)
+        events = []
+        if parts or is_followed:
+            events = list(self._events(frame, position, max((quota or MOST_EVENTS) // 2, 2), parts, state.held))
+        elif not frame.depth and not dividing and position in program.communicating.get(scope, ()):
+            events = [Event("collective", UNFOLLOWED, (Link(frame.site(position), last_name(frame.nodes, position)),))]
+        if not all(event.guard.assumptions for event in events):
+            state.shown.update(one.identity for one in dividing)
+        events = [self._lifted(frame, position, event, outer) for event in events]
+        state.left.extend(one for event in events if event.kind == "exit" for one in _leaving(frame, event))
+        return events
 
     def _is_focused(self, frame: Frame, position: Id) -> bool:
         reached = frame.program.graph.reached(frame.scope, position) if self._focus else ()
@@ -259,10 +251,12 @@ class Tracer:
         frame = None if inner.scope in self._focus else sharing.shared(at, inner)
         if not frame:
             return self.trace(inner, quota, is_parted)
-        key = ("trace", self._effect, is_parted)
+        key = ("trace", self._effect, self._with_halves, is_parted)
         if key not in frame.memo:
             frame.memo[key] = []  # a recursive call adds nothing
-            frame.memo[key] = Tracer(effect=self._effect).trace(frame, _FEW, is_parted)
+            alone = Tracer((), self._effect, self._with_halves)
+            alone._last_step = frame.interpreter.steps_left - MOST_SITE_STEPS // inner.depth
+            frame.memo[key] = alone.trace(frame, _FEW, is_parted)
         return [sharing.moved(one, inner.depth - frame.depth) for one in frame.remembered(key, list[Event])]
 
     def _imported(self, frame: Frame, position: Id) -> list[Event]:
@@ -273,6 +267,16 @@ class Tracer:
                 events = self.trace(frame.interpreter.root(module), MOST_EVENTS)
                 found += [one._replace(chain=(link, *one.chain), branches=()) for one in events if not one.branches]
         return found
+
+
+def _rest(frame: Frame, sites: list[Id], is_silent: bool) -> list[Event]:
+    """A context manager that is cut short still yields, and a call that has sent nothing so far still may."""
+    unseen = frame.guards.assumed(Assumption(Assumed.COMMUNICATES))
+    more = [
+        Event("collective", "a call", (Link(frame.site(sites[0]), last_name(frame.nodes, sites[0])),), unseen, loops=1)
+    ]
+    pauses = [Event("yield", "", (Link(frame.site(at), ""),)) for at in sites if frame.nodes[at][0] == "yield"]
+    return more * is_silent + pauses[:1]
 
 
 def _passes(frame: Frame, loop: Control) -> int | None:
@@ -335,7 +339,7 @@ def _flag(frame: Frame, position: Id, name: str, value: Id, owner: Id) -> Iterat
     holds, site = frame.truth(value, position), frame.site(position)
     member = frame.program.effects.is_flag(frame.scope, owner, name)
     guard = frame.guards.assumed(Assumption(Assumed.TYPE, member.guess)) if member and member.guess else TRUE
-    if holds is not FALSE:
+    if holds is not FALSE and not is_agreed(frame.value(owner, (name,), frame.summary.end)):
         shown = Ref(frame, value, position).site or site
         branches = (Branch("argument", holds, shown, shown, (frame.identity, position)),) if holds is not TRUE else ()
         yield Event("flag", name, (Link(site, name),), guard, branches)

@@ -30,9 +30,14 @@ def divergences(root: Frame) -> Iterator[Candidate]:
             event.is_turn and event.chain[0].site.scope is scope
         )
 
-    events = trace.Tracer().trace(trace.entry(root))
-    matcher = Matcher(root.program.catalog, root.guards, events, lambda: control.raising(root))
-    found = [one for one in matcher.imbalances(is_own) if is_own(one.mismatch.ahead.event, one.branch)]
+    def imbalances(with_halves: bool) -> list[Imbalance]:
+        events = trace.Tracer(with_halves=with_halves).trace(trace.entry(root))
+        matcher = Matcher(root.program.catalog, root.guards, events, lambda: control.raising(root))
+        return [one for one in matcher.imbalances(is_own) if is_own(one.mismatch.ahead.event, one.branch)]
+
+    found = imbalances(with_halves=False)
+    if found and any(root.program.may_hold_half(scope, at) for at in root.program.communicating[scope]):
+        found = imbalances(with_halves=True)
     keys = latent.standing(root, {one.key: one.branch for one in found}) if found else set()
     for one in found:
         event = one.mismatch.ahead.event

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.guards import Guard
+from ddplint.analysis.domain.joins import THE_RANK
 from ddplint.analysis.domain.topology import DATA, RANKS, Group
 from ddplint.analysis.domain.variance import Cause
 from ddplint.analysis.matching.sweep import Guarded, Pair
@@ -39,6 +40,8 @@ def spans(catalog: Catalog, group: Group, cause: Cause) -> tuple[Assumption, ...
         return ()
     if cause.is_position or (cause.axis == DATA and not guesses.may_be_data_axis(catalog, group.axis)):
         return None
+    if cause.origin == THE_RANK.origin:
+        return (Assumption(Assumed.MEMBERS),)
     return (Assumption(Assumed.DATA_GROUP if cause.axis == DATA or group.axis == DATA else Assumed.ANY_GROUP),)
 
 

@@ -193,7 +193,7 @@ def _conditions(event: Event, branch: Branch, pair: Pair, side: int) -> list[Ass
         for one in event.branches
         if one.depth > branch.depth and pair.view(_granted(event, one.guard), side).levels - own.levels
     ]
-    places = (one.test for one in inner if one.kind == "guard")
+    places = (one.test for one in inner if one.kind == "guard" or _granted(event, one.guard).atoms("sharding"))
     found = [Assumption(Assumed.PATH, f"{os.path.basename(at.scope.module.path)}:{at.span[0]}") for at in places]
     switched_on = own.granting("input", "sharding")
     may_let_all_in = switched_on is not own and pair.view(switched_on, 0).meets(pair.view(switched_on, 1))

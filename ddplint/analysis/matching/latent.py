@@ -23,7 +23,7 @@ Key = tuple[Site, Site]
 def standing(root: Frame, found: Mapping[Key, Branch], below: tuple[Scope, ...] = ()) -> set[Key]:
     """Those of a function's imbalances that are still there under some chain of callers, or that no caller decides."""
     path = (root.scope, *below)
-    if len(path) > CALLER_LEVELS or len(root.program.flows.callers(root.scope)) > MOST_CALLERS:
+    if len(path) > CALLER_LEVELS or len({one.scope for one in root.program.flows.callers(root.scope)}) > MOST_CALLERS:
         return set(found)
     points = [one for one in inputs.callers(root) if one.scope not in path and _is_a_job(root, one)]
     kept: set[Key] = set()

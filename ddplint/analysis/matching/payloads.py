@@ -45,14 +45,16 @@ def _mismatch(root: Frame, call: Call) -> MismatchedPayload | None:
     if not cause or spanning is None:
         return None
     needs = [*cause.assumptions, *spanning, *sent[0].guard.assumptions]
-    needs += [Assumption(Assumed.RAGGED)] * any(one.kind in _USUAL for one in needs)
+    needs += [Assumption(Assumed.RAGGED)] * (cause == data.CLOCK or any(one.kind in _USUAL for one in needs))
     needs += [Assumption(Assumed.UNPADDED)] * (isinstance(given, Ref) and _was_measured(root, given))
     needs += [Assumption(Assumed.TEST)] * root.scope.module.is_test
     return MismatchedPayload(call.at.site, given.site, sent[0].chain, facet, cause, tuple(needs))
 
 
 def _members(listed: Operand) -> tuple[Facet, Cause | None]:
-    return "members", cause_of(listed.get(EACH)) or cause_of(listed.get(COUNT))
+    count = listed.get(COUNT)
+    is_alone = count == Const(1)  # a group of one waits for nobody
+    return "members", None if is_alone else cause_of(listed.get(EACH)) or cause_of(count)
 
 
 def _size(payload: Operand) -> tuple[Facet, Cause | None]:

@@ -208,7 +208,7 @@ def _apply(name: str, one: Leaf, other: Leaf) -> Value:
     if all(term is _ONE for term, _ in terms):
         return Const(terms[0][1] if terms else 0)
     if len(terms) == 1 and terms[0][1] == 1:
-        return terms[0][0]
+        return terms[0][0]._replace(is_rounded=True) if is_rounded and name == "Mult" else terms[0][0]
     total = computed(name, *(term for term, _ in terms))
     return total._replace(identity=hash(terms), terms=terms, is_rounded=is_rounded)
 
@@ -226,9 +226,8 @@ def _linear(name: str, left: Terms | None, right: Terms | None) -> tuple[tuple[U
     if name in ("Add", "Sub"):
         sign = 1 if name == "Add" else -1
         total = {key: left.get(key, 0) + sign * right.get(key, 0) for key in left | right}
-    elif name == "Mult" and {_ONE} in (left.keys(), right.keys()):
-        factor, rest = (left[_ONE], right) if left.keys() == {_ONE} else (right[_ONE], left)
-        total = {key: factor * weight for key, weight in rest.items()}
+    elif name == "Mult" and 1 in (len(left), len(right)):
+        total = {_product(one, other): left[one] * right[other] for one in left for other in right}
     else:
         return None
     return tuple(sorted((one for one in total.items() if one[1]), key=lambda one: one[0].identity))
@@ -236,3 +235,7 @@ def _linear(name: str, left: Terms | None, right: Terms | None) -> tuple[tuple[U
 
 def negated(at: Setting, operand: Operand) -> Value:
     return boolean(~truth(at, operand))
+
+
+def _product(one: Unknown, other: Unknown) -> Unknown:
+    return other if one is _ONE else one if other is _ONE else computed("Mult", *sorted((one, other), key=hash))

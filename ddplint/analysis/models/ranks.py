@@ -77,6 +77,8 @@ def guessed(at: Setting, result: str, name: str, key: Hashable, path: Path) -> V
     """The value of a stand-in."""
     value = plain(at, result, key, path)
     assumption = guesses.assumption(result, name)
+    if assumption and result == "data":
+        return data.project(assuming(at.guards, plain(at, result, key), assumption), path)
     return assuming(at.guards, value, assumption) if assumption else value
 
 

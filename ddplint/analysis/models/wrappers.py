@@ -229,6 +229,8 @@ def _sent(call: Call, wrapper: Made, guard: Guard, link: Link) -> list[Event]:
     """A sharded model gathers in every forward. A replicated one broadcasts its buffers, or else only rebuilds its
     gradient buckets, once. Of several forwards without gradients, only the first broadcasts."""
     at, kind = call.at, call.catalog.types[wrapper.name]
+    if kind.sharded and len(guard.granting("assumed").ranks) == 1:  # what one rank alone has made is whole
+        return []
     if own := call.catalog.methods.get(kind.name, "__call__"):
         sent = distributed.events(replace(call, callee=f"{kind.name} forward", entry=own))
         return [one._replace(guard=one.guard & guard, chain=(link,)) for one in sent]
