@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
+from math import inf
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Branch
@@ -55,20 +57,37 @@ def taken(frame: Frame, leaving: Id, later: Id) -> Guard:
 
 
 def test(frame: Frame, position: Id, at: Id) -> Guard:
-    known = frame.memo.get(("test", position, at))
-    if known is None:
-        node = frame.nodes[position]
-        if node[0] == "more":
-            known = _goes_on(frame, position, node)
-        elif node[0] == "caught":
-            failing = _failing(frame, position)
-            known = failing[1] if failing else frame.guards.atom((frame.identity, position))
-        elif node[0] == "exit":
-            known = FALSE if node[1] == "continue" and _is_retry(frame, position) else taken(frame, position, at)
-        else:
-            known = _truth(frame, position, at)
-        frame.memo["test", position, at] = known
-    return known  # type: ignore[return-value]
+    """A test that names no rank gets few steps, unless it is the very one that is asked about."""
+    known, interpreter = frame.memo.get(("test", position, at)), frame.interpreter
+    if known is not None:
+        return known  # type: ignore[return-value]
+    is_on_the_way, work = interpreter.query.left is not inf, partial(_outcome, frame, position, at)
+    is_plain = frame.nodes[position][0] not in ("phi", "exit") and (is_on_the_way or frame.depth)
+    if not is_plain or frame.program.absence.may_test_rank(frame.scope, position):
+        found: Guard | None = work()
+    elif is_on_the_way and ("costly", position, interpreter.guard_steps) in frame.memo:
+        found = None
+    else:
+        found = interpreter.guard.within(interpreter.guard_steps if is_on_the_way else MOST_GUARD_STEPS, work, None)
+    if found is None:
+        found = TRUE if frame.nodes[position][0] == "more" else frame.guards.atom((frame.identity, position))
+        if is_on_the_way:
+            frame.memo["costly", position, interpreter.guard_steps] = True
+            return found
+    frame.memo["test", position, at] = found
+    return found
+
+
+def _outcome(frame: Frame, position: Id, at: Id) -> Guard:
+    node = frame.nodes[position]
+    if node[0] == "more":
+        return _goes_on(frame, position, node)
+    if node[0] == "caught":
+        failing = _failing(frame, position)
+        return failing[1] if failing else frame.guards.atom((frame.identity, position))
+    if node[0] == "exit":
+        return FALSE if node[1] == "continue" and _is_retry(frame, position) else taken(frame, position, at)
+    return _truth(frame, position, at)
 
 
 def _truth(frame: Frame, position: Id, at: Id) -> Guard:
@@ -81,10 +100,6 @@ def _truth(frame: Frame, position: Id, at: Id) -> Guard:
         return simplified(first & second if is_and else first | second)
     if node[0] == "operation" and node[1] == "Not":
         return ~test(frame, node[2][0], position)
-    if frame.depth and not frame.program.absence.may_test_rank(frame.scope, position):
-        whole = frame.interpreter.query.within(MOST_GUARD_STEPS, lambda: frame.value(position, (), at), None)
-        if whole is None:
-            return frame.guards.atom((frame.identity, position))
     return simplified(frame.truth(position, at))
 
 
@@ -187,8 +202,6 @@ def _branch(frame: Frame, control: Control, guard: Guard) -> Branch:
         one for one in around if guard.varies and passes(frame, one, control.test).varies and one.kind != "loop"
     ]
     shown = Site(frame.scope, (deciding or around[-1:] or [control])[-1].span)
-    if deciding and deciding[-1] is around[-1] and deciding[-1].kind == "if":  # what follows is its other arm
-        identity = (frame.identity, deciding[-1].test, deciding[-1].span)
     return Branch(control.kind, guard, site, shown, identity, frame.depth, loops)  # type: ignore[arg-type]
 
 

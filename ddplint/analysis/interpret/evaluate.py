@@ -57,7 +57,7 @@ from ddplint.analysis.models.context import NO_ENTRY, Call
 from ddplint.catalog import entries
 from ddplint.ir import nodes as ir
 from ddplint.ir.nodes import NOTHING, Id
-from ddplint.limits import LONGEST_PATH, MOST_KEYS, MOST_OPTIONS, MOST_QUERY_STEPS
+from ddplint.limits import LONGEST_PATH, MOST_CONTROL_STEPS, MOST_GUARD_STEPS, MOST_KEYS, MOST_OPTIONS, MOST_QUERY_STEPS
 from ddplint.program.library import ANY_VALUE
 from ddplint.program.objects import Object
 from ddplint.program.places import EACH, Path, is_item
@@ -83,6 +83,7 @@ def evaluate(frame: Frame, position: Id, path: Path, at: Id) -> Value:
     interpreter = frame.interpreter
     if interpreter.query.left is inf:
         unknown = _unknown(frame, position, node, path)
+        interpreter.guard_steps = MOST_GUARD_STEPS if path[-1:] and path[-1] in _OF_OBJECTS else MOST_CONTROL_STEPS
         known = interpreter.query.within(MOST_QUERY_STEPS, lambda: evaluate(frame, position, path, at), unknown)
     else:
         interpreter.step(frame.budget)

@@ -57,7 +57,8 @@ class Interpreter:
         self.summary = cache(Summary)
         self.root = cache(self.fresh)
         self.steps_left = MOST_STEPS
-        self.query, self.inputs = Budget(), Budget()
+        self.query, self.inputs, self.guard = Budget(), Budget(), Budget()
+        self.guard_steps = 0  # for each test on the way to the value that is asked for
         self.is_too_deep = False  # a call was not followed for its depth
         self.pending: set[Hashable] = set()  # questions that are being answered, and may lead to themselves
         self.shared: dict[Hashable, Frame] = {}
@@ -81,7 +82,7 @@ class Interpreter:
         self.steps_left -= 1
         if self.steps_left < 0:
             raise LimitReached("it takes too many steps")
-        for budget in (of_call, self.inputs, self.query):
+        for budget in (self.guard, of_call, self.inputs, self.query):
             if budget.left is not inf:
                 budget.left -= 1
                 if budget.left < 0:

@@ -30,7 +30,7 @@ def shared(call: At, inner: Frame) -> Frame | None:
     """The frame that can stand for a callee's own. Its other parameters are whatever any caller passes."""
     scope, interpreter, given = inner.scope, inner.interpreter, inner.arguments
     is_closed = scope.parent is not None and inner.closure is interpreter.root(scope.parent)
-    if inner.depth <= EXACT_DEPTH or inner.entry or not is_closed or not given or given.rest or given.mappings:
+    if inner.entry or not is_closed or not given or given.rest or given.mappings:
         return None
     passed = {at: _abstract(one) for at in range(len(scope.body.signature)) if (one := bound(inner, at))}
     is_apart = call.subject.module.path in inner.program.sharding.apart

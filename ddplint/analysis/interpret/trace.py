@@ -20,7 +20,7 @@ from ddplint.analysis.models import creation, distributed, ranks, wrappers
 from ddplint.analysis.models.context import Call, objects
 from ddplint.analysis.models.operators import truth_of
 from ddplint.ir.nodes import Id
-from ddplint.limits import MOST_EVENTS, MOST_SITE_STEPS, MOST_UNROLLED
+from ddplint.limits import EXACT_DEPTH, MOST_EVENTS, MOST_SITE_STEPS, MOST_UNROLLED
 from ddplint.program.effects import Sites
 from ddplint.program.places import place
 from ddplint.program.program import Program
@@ -128,15 +128,11 @@ class Tracer:
         return events
 
     def _is_focused(self, frame: Frame, position: Id) -> bool:
-        reached = frame.program.graph.reached(frame.scope, position) if self._focus else ()
-        return (
-            self._effect is not None
-            or any(one in self._focus for one in reached)
-            or (frame.scope in self._focus and not self._is_outer(frame))
-        )
-
-    def _is_outer(self, frame: Frame) -> bool:
-        return frame.scope is not self._focus[-1]
+        if not self._focus:
+            return self._effect is not None
+        is_handed = frame.scope not in self._focus and Point(frame.scope, position) in frame.program.effects.handing
+        reached = frame.program.graph.reached(frame.scope, position)
+        return frame.scope is self._focus[-1] or is_handed or any(one in self._focus for one in reached)
 
     def _is_direct(self, frame: Frame, position: Id) -> bool:
         """Whether a site is no plain call of the project's functions."""
@@ -248,7 +244,8 @@ class Tracer:
         return _library_events(call, at.frame, at.position)
 
     def _applied(self, at: At, inner: Frame, quota: int, is_parted: bool) -> list[Event]:
-        frame = None if inner.scope in self._focus else sharing.shared(at, inner)
+        is_exact = inner.scope in self._focus or inner.depth < EXACT_DEPTH + len(self._focus) + 1
+        frame = None if is_exact else sharing.shared(at, inner)
         if not frame:
             return self.trace(inner, quota, is_parted)
         key = ("trace", self._effect, self._with_halves, is_parted)

@@ -96,6 +96,9 @@ class Matcher:
                 else self._imbalance(queue, pair, mismatch, branch)
             )
             self._settled[branch.identity] = pair, mismatch.side
+            if found and found.alone and any(one.kind is Assumed.UNANSWERED for one in found.alone[0][1]):
+                answers = (one for event in events for one in event.branches if one.test == branch.test)
+                self._settled.update((one.identity, (pair, mismatch.side)) for one in answers)
             yield from [found] if found else ()
             if cause and branch.is_exit:
                 return  # whatever else hangs on this atom follows from that exit
