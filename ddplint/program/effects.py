@@ -86,9 +86,7 @@ class Effects:
         """The imports that run a module's body."""
         name = IMPORTED + scope.module.name.rpartition(".")[2]
         for importer in self._names.mentioning(name) if is_wanted and scope.kind == "module" else ():
-            for position, node in enumerate(importer.nodes):
-                if node[0] == "import" and scope in self._names.modules_run(importer, node):
-                    yield Point(importer, position)
+            yield from (Point(importer, position) for position in self._names.imports(importer).get(scope, ()))
 
     def _may_be_listed(self, reference: Point, wanted: Wanted) -> bool:
         objects = resolved(self._points_to.of(*reference))

@@ -39,10 +39,15 @@ class Fields:
         """The methods that assign a field of their own object or, if `touching`, may change what it holds."""
         hierarchy = self._hierarchy
         classes = hierarchy.relatives(cls) if with_subclasses else hierarchy.ancestors(cls)
-        found = hierarchy.methods_mentioning(classes, STORED + name)
-        if touching:
-            found += hierarchy.methods_mentioning(classes, TOUCHED + name)
-        if any(field[0] == name for one in classes for field in one.body.signature):
+        found: list[Scope] = []
+        for marked in (STORED + name, TOUCHED + name)[: 1 + touching]:
+            if with_subclasses:
+                found += hierarchy.relatives_mentioning(cls, marked)
+            else:
+                found += hierarchy.methods_mentioning(classes, marked)
+        is_few = len(classes) <= len(self._names.modules_mentioning(FIELD + name))
+        declaring = classes if is_few else (one for one in self._names.mentioning(FIELD + name) if one in classes)
+        if any(field[0] == name for one in declaring for field in one.body.signature):
             made = map(hierarchy.constructor, (cls, *(hierarchy.subclasses(cls) if with_subclasses else ())))
             found += [one for one in made if one and is_generated(one) and ("parameter", name) in one.nodes]
         return list(dict.fromkeys(found))

@@ -26,7 +26,7 @@ class Flows:
         self._edges: dict[Scope, set[Point]] = {}
         self.callers = cache(self._callers)
         self._references = cache(self._find_references)
-        self._readers = cache(self._find_readers)
+        self._readers, self._outside_reads = cache(self._find_readers), cache(self._find_outside_reads)
 
     def _callers(self, function: Scope) -> list[Point]:
         if function.is_property:
@@ -87,7 +87,7 @@ class Flows:
         is_inner = parent and parent.parent and parent.kind != "class"
         scopes = (definition.module if is_inner else self._names).mentioning(name)
         if definition.owner:
-            scopes += self._hierarchy.methods_mentioning(self._hierarchy.relatives(definition.owner), name)
+            scopes = [*scopes, *self._hierarchy.relatives_mentioning(definition.owner, name)]
         for scope in dict.fromkeys(scopes):
             for position in scope.named(name):
                 if definition.is_property:
@@ -192,19 +192,26 @@ class Flows:
     def _find_readers(self, holder: Object, name: str) -> list[Point]:
         home = holder.scope
         assert home
-        is_local = holder.kind == "variable" and home.parent and home.kind != "class"
-        scopes = (home.module if is_local else self._names).mentioning(name)
-        points = [Point(scope, position) for scope in scopes for position in scope.named(name)]
         if home.kind != "class":
+            scopes = (home.module if holder.kind == "variable" and home.parent else self._names).mentioning(name)
+            points = (Point(scope, position) for scope in scopes for position in scope.named(name))
             return [point for point in points if holder in self._names.static(*point)]
-        relatives = self._hierarchy.relatives(home)
-        own = self._hierarchy.methods_mentioning(relatives, name)
-        return [
-            point
-            for point in dict.fromkeys([*points, *(Point(scope, at) for scope in own for at in scope.named(name))])
-            if (node := point.node)[0] == "attribute"
-            and any(one.scope in relatives for one in self._points_to.of(point.scope, node[1]))
-        ]
+        relatives, outside = self._hierarchy.relatives(home), self._outside_reads(name)
+        found = sorted(read for cls in outside.keys() & relatives.keys() for read in outside[cls])
+        own = self._reads(self._hierarchy.relatives_mentioning(home, name), name)
+        return list(dict.fromkeys([*(point for _, point in found), *(point for of, point in own if of in relatives)]))
+
+    def _find_outside_reads(self, name: str) -> dict[Scope, list[tuple[int, Point]]]:
+        """By class and numbered, so that a field of many classes is not sought once for each."""
+        found: dict[Scope, list[tuple[int, Point]]] = {}
+        for number, (of, point) in enumerate(self._reads(self._names.mentioning(name), name)):
+            found.setdefault(of, []).append((number, point))
+        return found
+
+    def _reads(self, scopes: Iterable[Scope], name: str) -> Iterator[tuple[Scope, Point]]:
+        for point in (Point(scope, position) for scope in scopes for position in scope.named(name)):
+            if (node := point.node)[0] == "attribute":
+                yield from ((of.scope, point) for of in self._points_to.of(point.scope, node[1]) if of.scope)
 
     def _readers_of_binding(self, source: Point) -> Iterator[Point]:
         scope, position = source

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
 from ddplint.catalog.entries import Type
 from ddplint.ir.nodes import BASE, NOTHING, OWN, Body, Node
+from ddplint.limits import MOST_OBJECTS
 from ddplint.program.names import Names
 from ddplint.program.objects import Object
-from ddplint.program.scopes import Scope
+from ddplint.program.scopes import Module, Scope
 
 Base = Scope | str  # or a library's dotted name
 INIT = "__init__"
@@ -20,12 +21,17 @@ class Hierarchy:
     def __init__(self, names: Names) -> None:
         self._names, self._catalog = names, names.catalog
         self._orders: dict[Scope, tuple[Base, ...]] = {}
-        self.subclasses = cache(self._subclasses)
+        self.bases, self.ancestors = cache(self._bases), cache(self._ancestors)
+        self.subclasses, self.relatives = cache(self._subclasses), cache(self._relatives)
+        self.relatives_mentioning = cache(self._relatives_mentioning)
+        self.is_used, self.type_of = cache(self._is_used), cache(self._type_of)
+        self._heirs, self._additions = cache(self._find_heirs), cache(self._find_additions)
+        self.overrides = cache(self._overrides)
         self.types = cache(self._types)
         self.member = cache(self._member)
         self.constructor = cache(self._constructor)
 
-    def bases(self, cls: Scope) -> list[Base]:
+    def _bases(self, cls: Scope) -> list[Base]:
         found = (self._names.static(cls.parent, base)[:1] for base in cls.body.bases if cls.parent)
         return [one.scope or one.name for each in found for one in each if one.kind in ("class", "external")]
 
@@ -38,7 +44,7 @@ class Hierarchy:
             self._orders[cls] = tuple(dict.fromkeys((cls, *_merged([*lines, bases]))))
         return self._orders[cls]
 
-    def ancestors(self, cls: Scope) -> list[Scope]:
+    def _ancestors(self, cls: Scope) -> Sequence[Scope]:
         return [base for base in self.order(cls) if isinstance(base, Scope)]
 
     def _subclasses(self, cls: Scope) -> tuple[Scope, ...]:
@@ -46,16 +52,50 @@ class Hierarchy:
         found, pending = {cls: None}, [cls]
         while pending:
             base = pending.pop()
-            direct = [one for one in self._names.mentioning(BASE + base.name) if base in self.bases(one)]
+            direct = self._heirs(base.name).get(base, [])
             pending += [one for one in direct if one not in found]
             found.update(dict.fromkeys(direct))
         return tuple(sorted(found.keys() - {cls}))
 
-    def relatives(self, cls: Scope) -> list[Scope]:
-        """The classes whose methods may run on the same object as this one's."""
-        return list(dict.fromkeys(base for one in (cls, *self.subclasses(cls)) for base in self.ancestors(one)))
+    def _find_heirs(self, name: str) -> dict[Base, list[Scope]]:
+        """The direct subclasses of each class of that name."""
+        found: dict[Base, list[Scope]] = {}
+        for heir in self._names.mentioning(BASE + name):
+            for base in self.bases(heir):
+                found.setdefault(base, []).append(heir)
+        return found
 
-    def is_used(self, cls: Scope) -> bool:
+    def _relatives(self, cls: Scope) -> dict[Scope, int]:
+        """The classes whose methods may run on the same object as this one's, each with its module's turn."""
+        turns: dict[Module, int] = {}
+        bases = (base for one in (cls, *self.subclasses(cls)) for base in self.ancestors(one))
+        return {base: turns.setdefault(base.module, len(turns)) for base in bases}
+
+    def _overrides(self, cls: Scope, name: str) -> set[Object | None]:
+        """What the subclasses in use have in place of a member, unless they differ in too many ways."""
+        bound, typed = self._additions(cls)
+        listed = (one for kind, classes in typed.items() if self._catalog.has_member(kind, name) for one in classes)
+        own, changed = self.member(cls, name), {*bound.get(name, ()), *listed}
+        found: set[Object | None] = set() if len(changed) == len(self.subclasses(cls)) else {own}
+        for one in changed:
+            found.add(self.member(one, name))
+            if len(found) > MOST_OBJECTS:
+                return set()
+        return {other for one in changed if (other := self.member(one, name)) != own and self.is_used(one)}
+
+    def _find_additions(self, cls: Scope) -> tuple[dict[str, list[Scope]], dict[str, list[Scope]]]:
+        """The subclasses that get each name, and each of the catalog's types, from a class that this one lacks."""
+        bound: dict[str, list[Scope]] = {}
+        typed: dict[str, list[Scope]] = {}
+        for one in self.subclasses(cls):
+            for base in (base for base in self.order(one) if base not in self.order(cls)):
+                if kind := self.type_of(base):
+                    typed.setdefault(kind.name, []).append(one)
+                for name in base.body.bindings if isinstance(base, Scope) else ():
+                    bound.setdefault(name, []).append(one)
+        return bound, typed
+
+    def _is_used(self, cls: Scope) -> bool:
         """Whether anything may build it: it is decorated, or named other than as a base."""
         if cls.body.decorators:
             return True
@@ -65,13 +105,21 @@ class Hierarchy:
             position in scope.users for scope in self._names.mentioning(cls.name) for position in scope.named(cls.name)
         )
 
-    def methods_mentioning(self, classes: list[Scope], name: str) -> list[Scope]:
+    def methods_mentioning(self, classes: Collection[Scope], name: str) -> list[Scope]:
         """The methods of these classes that use an attribute of their own object."""
         modules = dict.fromkeys(cls.module for cls in classes)
         wanted = set(classes)
         return [scope for module in modules for scope in module.mentioning(OWN + name) if scope.owner in wanted]
 
-    def type_of(self, base: Base) -> Type | None:
+    def _relatives_mentioning(self, cls: Scope, name: str) -> Sequence[Scope]:
+        """The same for a class's relatives, from the index if a base has more of those than the name has modules."""
+        relatives = self.relatives(cls)
+        if len(relatives) <= len(self._names.modules_mentioning(OWN + name)):
+            return self.methods_mentioning(relatives, name)
+        found = (method for method in self._names.mentioning(OWN + name) if method.owner in relatives)
+        return sorted(found, key=lambda method: relatives[method.owner or cls])
+
+    def _type_of(self, base: Base) -> Type | None:
         return self._catalog.classes.get(base if isinstance(base, str) else self._names.dotted(base))
 
     def _types(self, cls: Scope) -> tuple[Type, ...]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import builtins
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 
 from ddplint.catalog import Catalog
 from ddplint.ir.nodes import NOTHING, STORED, Id, Import, ModuleIR
@@ -27,6 +28,7 @@ class Names:
                 self._index.setdefault(name, []).append(module)
         self._bound: dict[tuple[Scope, str], Definitions] = {}
         self._static: dict[tuple[Scope, Id], Definitions] = {}
+        self.mentioning, self.imports = cache(self._mentioning), cache(self._imports)
 
     def is_mentioned(self, name: str) -> bool:
         return name in self._index
@@ -34,8 +36,11 @@ class Names:
     def mentions(self) -> Iterable[str]:
         return self._index.keys()
 
-    def mentioning(self, name: str) -> list[Scope]:
-        return [scope for module in self._index.get(name, ()) for scope in module.mentioning(name)]
+    def modules_mentioning(self, name: str) -> Sequence[Module]:
+        return self._index.get(name, ())
+
+    def _mentioning(self, name: str) -> Sequence[Scope]:
+        return [scope for module in self.modules_mentioning(name) for scope in module.mentioning(name)]
 
     def functions_named(self, names: Collection[str]) -> list[Scope]:
         prefixes = tuple(name[:-1] for name in names if name.endswith("*"))
@@ -159,6 +164,14 @@ class Names:
         folder, path = os.path.dirname(importer.module.path), tuple(node[2].split("."))
         files = (self.layout.file_of(folder, node[1], part) for part in (path[:-1], path) if part)
         return [self.modules[file].scope() for file in files if file in self.modules]
+
+    def _imports(self, importer: Scope) -> dict[Scope, list[Id]]:
+        """The nodes that run each module's body."""
+        found: dict[Scope, list[Id]] = {}
+        for position, node in enumerate(importer.nodes):
+            for body in self.modules_run(importer, node) if node[0] == "import" else ():
+                found.setdefault(body, []).append(position)
+        return found
 
     def _starred(self, module: Module, name: str) -> Definitions:
         for level, dotted in reversed(module.ir.stars):

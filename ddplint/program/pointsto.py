@@ -193,10 +193,7 @@ class PointsTo:
             return frozenset({Object("method", made) if is_own else Object("external", name=str(base))})
         members = {hierarchy.member(cls, name, cls if of.kind == "super" else None)}
         if of.kind == "family":
-            others = {hierarchy.member(one, name): one for one in hierarchy.subclasses(cls)}
-            if len(others) <= MOST_OBJECTS and others.keys() - members:
-                subclasses = (one for one in hierarchy.subclasses(cls) if hierarchy.member(one, name) not in members)
-                members.update(hierarchy.member(one, name) for one in subclasses if hierarchy.is_used(one))
+            members.update(hierarchy.overrides(cls, name))
         return self._values((_bound(one, of) for one in members if one), path)
 
     def _field(self, of: Object, cls: Scope, name: str, path: Path) -> Objects:
@@ -253,7 +250,7 @@ class PointsTo:
         names, hierarchy, owner = self._names, self._hierarchy, function.owner
         wanted: list[tuple[Scope, str]] = []
         if function.name == INIT and owner:
-            classes = [owner, *hierarchy.subclasses(owner)]
+            classes = dict.fromkeys([owner, *hierarchy.subclasses(owner)])
             built = [one for one in classes if hierarchy.constructor(one) is function]
             wanted += [(scope, one.name) for one in built for scope in names.mentioning(one.name)]
             heirs = (one for base in built for one in names.mentioning(BASE + base.name) if one in classes)
@@ -268,7 +265,7 @@ class PointsTo:
             ]
             if owner:
                 relatives = hierarchy.relatives(owner)
-                wanted += [(scope, function.name) for scope in hierarchy.methods_mentioning(relatives, function.name)]
+                wanted += [(scope, function.name) for scope in hierarchy.relatives_mentioning(owner, function.name)]
                 if function.name == "__post_init__":
                     wanted += [(made, function.name) for made in filter(None, map(hierarchy.constructor, relatives))]
             starts = [Point(function.parent, function.definition)] if function.parent else []
