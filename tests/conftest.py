@@ -1,29 +1,37 @@
-"""Tests drive the installed command, as a user would."""
+"""Tests drive the command as a user would, each run in a process of its own."""
 
 from __future__ import annotations
 
 import os
 import subprocess
+import sys
 import sysconfig
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from textwrap import dedent
 
 import pytest
+from forking import Server
 
 # Without bytecode on disk, each of hundreds of runs would compile the whole package again.
 NOT_INHERITED = ("NO_COLOR", "FORCE_COLOR", "GITHUB_WORKSPACE", "CI_PROJECT_DIR", "PYTHONDONTWRITEBYTECODE")
+SCRIPTS = sysconfig.get_path("scripts")
+COMMAND = os.path.join(SCRIPTS, "ddplint")
+
+
+def environment() -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in NOT_INHERITED}
+    return {**inherited, "PATH": SCRIPTS + os.pathsep + os.environ["PATH"], "PYTHONIOENCODING": "utf-8"}
 
 
 class Project:
     """A folder of files, and the command run inside it."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, server: Server | None) -> None:
         self.root = root
-        scripts = sysconfig.get_path("scripts")
-        self.command = os.path.join(scripts, "ddplint")
-        inherited = {name: value for name, value in os.environ.items() if name not in NOT_INHERITED}
-        self.env = {**inherited, "PATH": scripts + os.pathsep + os.environ["PATH"], "PYTHONIOENCODING": "utf-8"}
+        self.command = COMMAND
+        self.env = environment()
+        self._server = server
 
     def write(self, files: Mapping[str, str | bytes]) -> None:
         """Text is dedented and loses a leading line break; bytes are written as they are."""
@@ -34,8 +42,18 @@ class Project:
 
     def run(self, *arguments: str, cwd: str = ".", **options) -> subprocess.CompletedProcess[str]:
         """`options` go to `subprocess.run`, such as `input`."""
-        options = {"capture_output": True, "encoding": "utf-8", "env": self.env, "timeout": 300, **options}
-        return subprocess.run([self.command, *arguments], cwd=self.root / cwd, **options)
+        command = [self.command, *arguments]
+        options = {"cwd": self.root / cwd, "env": self.env, "timeout": 300, **options}
+        is_plain = self.command == COMMAND and options.keys() <= {"cwd", "env", "timeout", "input"}
+        if is_plain and self._server and self._server.suits(options["env"]):
+            return self._server.run(command, **options)
+        return subprocess.run(command, **{"capture_output": True, "encoding": "utf-8", **options})
+
+    def customised(self, code: str) -> dict[str, str]:
+        """An environment in which Python runs this code as it starts."""
+        self.write({".site/sitecustomize.py": code})
+        folders = filter(None, [str(self.root / ".site"), self.env.get("PYTHONPATH")])
+        return {**self.env, "PYTHONPATH": os.pathsep.join(folders)}
 
     def findings(self, *arguments: str, **options) -> list[str]:
         """Each finding as `path:line:column: CODE`, from a run that must end normally."""
@@ -44,9 +62,18 @@ class Project:
         return [line[: line.index(": DDP") + len(": DDP000")] for line in done.stdout.splitlines()]
 
 
+@pytest.fixture(scope="session")
+def server() -> Iterator[Server | None]:
+    """None where a fork is not safe."""
+    started = Server(environment()) if sys.platform == "linux" else None
+    yield started
+    if started:
+        started.stop()
+
+
 @pytest.fixture
-def project(tmp_path: Path) -> Project:
-    return Project(tmp_path)
+def project(tmp_path: Path, server: Server | None) -> Project:
+    return Project(tmp_path, server)
 
 
 @pytest.fixture
@@ -60,8 +87,7 @@ def fragile(project: Project) -> dict[str, str]:
 
         Analysis.ask = ask
     """
-    project.write({".sabotage/sitecustomize.py": sabotage})
-    return {**project.env, "PYTHONPATH": str(project.root / ".sabotage")}
+    return project.customised(sabotage)
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from ddplint.report.formats import FORMATS
 @pytest.fixture
 def limited(project, hang):
     """An environment in which any function takes too many steps."""
-    project.write({"a.py": hang, ".low/sitecustomize.py": "import ddplint.limits\nddplint.limits.MOST_STEPS = 1\n"})
-    return {**project.env, "PYTHONPATH": str(project.root / ".low")}
+    project.write({"a.py": hang})
+    return project.customised("import ddplint.limits\nddplint.limits.MOST_STEPS = 1\n")
 
 
 @pytest.mark.parametrize("name", FORMATS)
