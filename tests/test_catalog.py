@@ -169,7 +169,7 @@ def test_the_digest_follows_the_entries(load):
 
 def test_rules_have_their_severities():
     severities = {code: rule.severity.value for code, rule in all_rules().items()}
-    warnings = ["DDP002", "DDP104", "DDP105", "DDP106", "DDP205", "DDP303", "DDP305"]
+    warnings = ["DDP002", "DDP104", "DDP105", "DDP106", "DDP109", "DDP205", "DDP303", "DDP305"]
     notes = ["DDP003", "DDP004", "DDP202", "DDP306"]
     assert {"DDP001", "DDP101", "DDP201", "DDP301", *warnings, *notes} <= severities.keys()
     assert severities == dict.fromkeys(severities, "error") | dict.fromkeys(warnings, "warning") | dict.fromkeys(

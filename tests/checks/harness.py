@@ -8,9 +8,11 @@ import re
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import pytest
 
+from ddplint.catalog.load import load_catalog
 from ddplint.engine.run import Options, run
 
 HERE = Path(__file__).parent
@@ -27,6 +29,7 @@ from torch import nn
 from torch.nn.parallel import DistributedDataParallel as DDP
 """
 NOTE = "DDP202"
+_catalog = cache(load_catalog)  # reading it takes longer than checking a small program
 
 
 def programs(folder, imports=IMPORTS):
@@ -55,7 +58,7 @@ def lint(files, confidence=None):
 
 @cache
 def _lint(files, confidence):
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, patch("ddplint.engine.run.load_catalog", _catalog):
         root = Path(scratch).resolve()
         for name, text in (("pyproject.toml", ""), *files):
             (root / name).parent.mkdir(parents=True, exist_ok=True)

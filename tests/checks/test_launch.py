@@ -23,7 +23,7 @@ def strategies(folder, files, setting=None, catalog=CATALOG):
 @pytest.mark.parametrize(
     ("name", "text", "expected"),
     [
-        ("train.py", "from torch.distributed.fsdp import fully_shard", {"fsdp"}),
+        ("train.py", "from torch.distributed.fsdp import fully_shard", {"fsdp", "fsdp2"}),
         ("train.py", "config = {'zero_optimization': {'stage': 3}}", {"zero3", "deepspeed"}),
         ("run.sh", "accelerate launch --use_fsdp train.py", {"fsdp"}),
         ("job.sbatch", "#SBATCH -N 2\nsrun python train.py --deepspeed ds.json", {"deepspeed"}),

@@ -17,7 +17,7 @@ TRAIN = """
 
     def fit(dataset):
         for batch in DataLoader(dataset):
-            dist.all_reduce(batch)
+            dist.all_reduce(batch + 1)
             if batch.sum() > 0:
                 break
 

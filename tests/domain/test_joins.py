@@ -15,9 +15,9 @@ from ddplint.limits import MOST_OPTIONS
 
 ASSUMPTIONS = (Assumption(Assumed.DATA, "batch"), Assumption(Assumed.UNEVEN))
 CAUSES = [Cause(origin, axis, ASSUMPTIONS[:count]) for origin in "ab" for axis in (DATA, EVERY) for count in range(3)]
-# Join is exact on these. It blurs opaque and agreed unknowns on purpose, which the last tests cover.
-LEAVES = [Const(2), Const(None), Const("list"), Named("list"), Container("list"), Unknown(1, "computed")]
-LEAVES.append(Unknown(2, "batch", Variance(CAUSES[0])))
+# Join is exact on these. It blurs two unknowns on purpose, which the last tests cover, so a draw has only one.
+LEAVES = [Const(2), Const(None), Const("list"), Named("list"), Container("list")]
+SETTING, BATCH = Unknown(1, "computed"), Unknown(2, "batch", Variance(CAUSES[0]))
 seeded = pytest.mark.parametrize("seed", range(5))
 
 
@@ -30,6 +30,7 @@ def variances(seed):
 class Draw:
     def __init__(self, seed):
         self.dice, self.space = Random(seed), Guards()
+        self.leaves = [*LEAVES, BATCH if seed % 2 else SETTING]
         self.tests = [self.space.atom("a"), self.space.atom("b"), self.space.atom("c", cause=CAUSES[0])]
         self.tests += [self.space.on_ranks(0), self.space.on_ranks(1, 3)]
 
@@ -39,7 +40,7 @@ class Draw:
 
     def value(self, depth=2):
         if not depth or self.dice.random() < 0.3:
-            return self.dice.choice(LEAVES)
+            return self.dice.choice(self.leaves)
         return join(self.guard(), self.value(depth - 1), self.value(depth - 1))
 
     def cases(self):
@@ -127,6 +128,11 @@ def test_constants_that_python_calls_equal_stay_apart_from_names():
     assert len(options(join(Guards().on_ranks(0), Const("list"), Named("list")))) == 2
 
 
+def test_unknown_arms_of_a_setting_become_one_that_varies_as_either_does():
+    joined = join(Guards().atom("a"), SETTING, BATCH)
+    assert len(options(joined)) == 1 and cause_of(joined) == cause_of(BATCH)
+
+
 def test_unknown_arms_of_a_rank_test_raise_no_difference():
     assert not cause_of(join(Guards().on_ranks(0), Unknown(1), Unknown(2)))
 
@@ -134,5 +140,5 @@ def test_unknown_arms_of_a_rank_test_raise_no_difference():
 def test_a_reduction_that_only_a_setting_skips_still_agrees():
     space, agreed = Guards(), Unknown(3, "agreed")
     for setting in (space.atom("distributed"), ~space.atom("distributed")):
-        assert join(setting, agreed, LEAVES[-1]) == join(setting, LEAVES[-1], agreed) == agreed
-    assert cause_of(join(space.on_ranks(0), agreed, LEAVES[-1]))
+        assert join(setting, agreed, BATCH) == join(setting, BATCH, agreed) == agreed
+    assert cause_of(join(space.on_ranks(0), agreed, BATCH))

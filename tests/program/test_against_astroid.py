@@ -35,8 +35,8 @@ def oracle(project, monkeypatch):
     """Gives astroid's tree of a module. astroid keeps what it has read, by name."""
     monkeypatch.setattr(sys, "path", [str(project.root), *sys.path])
     manager = astroid.MANAGER
-    monkeypatch.setattr(manager, "_mod_file_cache", {})
     yield lambda module: manager.ast_from_file(str(project.root / file_of(module)), module)
+    manager._mod_file_cache.clear()
     for name in MODULES:
         manager.astroid_cache.pop(name, None)
     astroid.interpreter._import.spec._find_spec.cache_clear()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from ddplint.analysis.interpret.frames import Frame
 from ddplint.analysis.matching.timeouts import guesses
 from ddplint.analysis.matching.timeouts.expressions import (
@@ -11,6 +13,7 @@ from ddplint.analysis.matching.timeouts.expressions import (
     frames_spelling,
     helpers,
     nodes_of,
+    once_a_project,
     rest_of,
 )
 from ddplint.catalog import entries
@@ -32,17 +35,40 @@ def is_carrier(entry: entries.Call) -> bool:
 
 def reaches(value: Expr, key: str = EACH, after: Id = NOTHING) -> bool:
     """False only if every way that the value, or its item of that key, takes is seen to end in nothing."""
-    frame, scope, question = value.frame, value.scope, (reaches, value.position, key, after)
-    if question not in frame.memo:
-        frame.memo[question] = True
-        users = (Expr(frame, at) for at in scope.users.get(value.position, ()) if at > after)
-        names = (name for name, bound in scope.body.bindings.items() if bound == value.position)
-        frame.memo[question] = (
-            any(_is_used(user, user.operand(value.position), key) for user in users)
-            or any(is_read(frame, name, key, is_variable=scope.kind != "class") for name in names)
-            or any(one.name in _READ_ALL_VARIABLES and not one.arguments for one in nodes_of(frame, "call"))
-        )
-    return bool(frame.memo[question])
+    frame, question = value.frame, (reaches, value.position, key, after)
+    if question in frame.memo:
+        return bool(frame.memo[question])
+    # Going round a loop is no use of a value. So a way that leads back counts as none, until the search has ended.
+    visited = _visited(frame)
+    if (frame, question) in visited:
+        return False
+    is_first = not visited
+    visited.add((frame, question))
+    try:
+        found = _reaches(value, key, after)
+        if found or is_first:
+            for holder, asked in [(frame, question)] if found else visited:
+                holder.memo.setdefault(asked, found)
+        return found
+    finally:
+        if is_first:
+            visited.clear()
+
+
+@once_a_project
+def _visited(_: Frame) -> set[tuple[Frame, Hashable]]:
+    return set()
+
+
+def _reaches(value: Expr, key: str, after: Id) -> bool:
+    frame, scope = value.frame, value.scope
+    users = (Expr(frame, at) for at in scope.users.get(value.position, ()) if at > after)
+    names = (name for name, bound in scope.body.bindings.items() if bound == value.position)
+    return (
+        any(_is_used(user, user.operand(value.position), key) for user in users)
+        or any(is_read(frame, name, key, is_variable=scope.kind != "class") for name in names)
+        or any(one.name in _READ_ALL_VARIABLES and not one.arguments for one in nodes_of(frame, "call"))
+    )
 
 
 def is_read(home: Frame, name: str, key: str = EACH, is_variable: bool = False, but: Expr | None = None) -> bool:
