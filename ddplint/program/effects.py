@@ -55,18 +55,21 @@ class Effects:
         A function that only runs what it is handed has the effect at that call alone, not for its other callers.
         """
         sites: Sites = {}
-        followed: set[tuple[Scope, bool]] = set()
+        followed: set[tuple[Scope, bool, bool]] = set()
         pending = [(point, False) for point in direct]
         while pending:
             (scope, position), is_borrowed = pending.pop()
             sites.setdefault(scope, set()).add(position)
             outer = scope.parent if scope.parent and scope.parent.parent and not scope.owner else None
-            if (scope, is_borrowed) in followed or scope.kind == "class" or (is_borrowed and not outer):
+            way = scope, is_borrowed, scope.kind == "module" and scope.nodes[position][0] == "import"
+            if way in followed or scope.kind == "class" or (is_borrowed and not outer):
                 continue  # naming a class does not run its body
-            followed.add((scope, is_borrowed))
+            followed.add(way)
             handovers = self._flows.handovers(scope)
             self.handing.update(handovers)
-            running = (*self._runners.get(scope, ()), *self._flows.callers(scope), *self._importers(scope, imports))
+            # By the time a function imports a module, what that module imports has mostly been run.
+            importers = (one for one in self._importers(scope, imports) if not (way[2] and one.scope.parent))
+            running = (*self._runners.get(scope, ()), *self._flows.callers(scope), *importers)
             found = [*handovers.items(), *((one, handovers.get(one, False)) for one in running)]
             pending += (
                 [(one, True) for one, _ in found if outer in (one.scope, one.scope.parent)] if is_borrowed else found
