@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from corpus import Package
 
-from ddplint.analysis.run import analyse
+from ddplint.analysis.run import Analysis
 from ddplint.catalog import Catalog
 from ddplint.catalog.rules import all_rules
 from ddplint.checks import rules
@@ -90,7 +90,10 @@ def _place(scope: Scope) -> Place:
 
 
 def _outcome(linked: Linked, sources: Sources, places: set[Place]) -> Outcome:
-    analysis, code = analyse(linked.program, linked.shapes, lambda scope: _place(scope) in places), Code(sources)
+    analysis, code = Analysis(linked.program, linked.shapes), Code(sources)
+    analysis.local(scope for scope in linked.program.communicating if _place(scope) in places)
+    analysis.distant(lambda scope: _place(scope) in places)
+    analysis.timeouts()
     findings = [found for one in analysis.candidates for rule in rules() if (found := rule.check(one, code))]
     return Outcome(findings, crashes=[Crash(*_place(scope), repr(error)) for scope, error in analysis.crashes])
 

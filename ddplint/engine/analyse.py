@@ -8,7 +8,6 @@ from contextlib import contextmanager
 
 from ddplint.engine.cache import Cache
 from ddplint.engine.job import Job, Outcome, Report
-from ddplint.engine.stack import run_deep
 from ddplint.source.sources import Sources
 
 
@@ -22,7 +21,7 @@ def analyse(job: Job, progress: Callable[[int, int], None] | None = None) -> Out
             from ddplint.engine.linking import link
 
             linked = link(job, sources, cache, progress)
-            found = run_deep(lambda: report(linked, sources))
+            found = report(linked, sources, job)
             if cache and not found.crashes:  # one may have been for want of memory
                 cache.save_report(found)
         return _outcome(job, found)

@@ -22,6 +22,7 @@ _KINDS = {kind.__name__: kind for kind in (Finding, Fix, Lane, Location, Step, S
 class Cache:
     def __init__(self, folder: str, job: Job, sources: Sources) -> None:
         code = (ddplint.__version__, _code_stamp(), sys.version)
+        self._reported = job.reported
         self._digests = {path: _digest(path, sources) for path in (*job.files, *job.launch_files)}
         self._lowered = Store(folder, job.root, repr(code), ".ir")
         self._report = Store(
@@ -30,12 +31,11 @@ class Cache:
 
     def report(self) -> Report | None:
         kept = self._report.load()
-        return (
-            Report(list(map(_restored, kept[0])), kept[1], []) if kept and None not in self._digests.values() else None
-        )
+        is_whole = kept and self._reported <= kept[2] and None not in self._digests.values()
+        return Report(list(map(_restored, kept[0])), [], *kept[1:]) if is_whole else None
 
     def save_report(self, report: Report) -> None:
-        self._report.save((list(map(_plain, report.findings)), report.counts))
+        self._report.save((list(map(_plain, report.findings)), report.counts, report.covered, report.fruitful))
 
     def lowered(self) -> dict[str, bytes]:
         kept = self._lowered.load() or {}

@@ -43,8 +43,8 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Report:
-    """On the whole project, whichever files the user asked about."""
-
     findings: list[Finding]
-    counts: dict[str, tuple[int, ...]]  # of each file's rank tests, collectives and wrapped models
     crashes: list[Crash]
+    counts: dict[str, tuple[int, ...]] = field(default_factory=dict)  # a file's rank tests, collectives, wrapped models
+    covered: frozenset[str] = frozenset()  # the files of which it has every finding
+    fruitful: set[tuple[str, int]] = field(default_factory=set)  # the scopes whose questions gave any, by number

@@ -28,9 +28,12 @@ class WorkerDied(Exception):
 
 
 def results_of(
-    work: Callable[[str], T], paths: Sequence[str], workers: int, slowest: Container[str] = ()
+    work: Callable[[str], T], paths: Sequence[str], workers: int, slowest: Container[str] = (), is_portable: bool = True
 ) -> Generator[tuple[str, T | Exception], None, None]:
-    """Each path with its result or its error, in any order. With several workers, both must pickle, as must `work`."""
+    """Each path with its result or its error, in any order. With several workers, both must pickle.
+
+    So must `work`, if it is portable. If not, threads of this process do it wherever no worker can be forked.
+    """
     # Neighbours import the same modules, so each worker has a stretch of its own.
     parts = (paths[len(paths) * n // workers : len(paths) * (n + 1) // workers] for n in range(workers))
     # A slow file at the end would leave the other workers idle.
@@ -47,7 +50,7 @@ def results_of(
     try:
         with suppress(OSError):  # a limit on processes: those that have started take over the rest
             for _ in range(workers if workers > 1 else 0):
-                processes.append(_Worker(work))
+                processes.append(_Worker(work, is_portable))
         calls: list[Callable[[str], T]] = [*processes] or [work]
         threads = [start_deep(drain, stretch, call) for stretch, call in zip(stretches, calls, strict=False)]
         for _ in paths:
@@ -69,12 +72,14 @@ def serve() -> None:
 class _Worker(Generic[T]):
     """Stands for `work`, in another process. One that dies is replaced."""
 
-    def __init__(self, work: Callable[[str], T]) -> None:
-        self._work = work
+    def __init__(self, work: Callable[[str], T], is_portable: bool) -> None:
+        self._work, self._is_portable = work, is_portable
         self._process: _Forked | _Spawned | None = self._start()
 
     def __call__(self, path: str) -> T:
         process = self._process = self._process or self._start()
+        if process is None:
+            return self._work(path)
         try:
             _send(process.requests, path)
             result: T | Exception = _receive(process.answers)
@@ -94,10 +99,10 @@ class _Worker(Generic[T]):
                 pipe.close()
         return status
 
-    def _start(self) -> _Forked | _Spawned:
+    def _start(self) -> _Forked | _Spawned | None:
         # A fork would inherit the locks that other threads hold, and macOS's own libraries do not survive one.
         can_fork = sys.platform == "linux" and threading.active_count() == 1
-        return _Forked(self._work) if can_fork else _Spawned(self._work)
+        return _Forked(self._work) if can_fork else _Spawned(self._work) if self._is_portable else None
 
 
 class _Forked:

@@ -28,14 +28,13 @@ class Effects:
     def __init__(self, names: Names, hierarchy: Hierarchy, points_to: PointsTo, graph: CallGraph, flows: Flows) -> None:
         self._names, self._hierarchy, self._points_to, self._graph = names, hierarchy, points_to, graph
         self._flows, self._catalog = flows, names.catalog
-        self.handing: set[Point] = set()  # the calls that hand on a function with an effect
+        self.handing: dict[Point, bool] = {}  # the calls that hand on a communicating function, or a borrowed one
         self.changed_fields: dict[str, list[tuple[Scope, Point]]] = {}  # each class, and an object that may be sharded
 
     def communicating(self, strategies: frozenset[str]) -> Sites:
         direct = self.calls(lambda entry: entry.collective or entry.backward or entry.first)
-        return self.closure(
-            [*direct, *self._properties(), *self._flags(), *self._forwards(strategies), *self._overrides()]
-        )
+        direct += [*self._properties(), *self._flags(), *self._forwards(strategies), *self._overrides()]
+        return self.closure(direct, handing=self.handing)
 
     def calls(self, wanted: Wanted) -> list[Point]:
         """The calls of the catalog's entries of some kind."""
@@ -49,7 +48,9 @@ class Effects:
                     found += (Point(scope, call) for call in scope.calls_of(position))
         return [point for point in dict.fromkeys(found) if any(map(wanted, self._graph.entries(*point)))]
 
-    def closure(self, direct: Iterable[Point], imports: bool = False) -> Sites:
+    def closure(
+        self, direct: Iterable[Point], imports: bool = False, handing: dict[Point, bool] | None = None
+    ) -> Sites:
         """Those nodes, and every node that may run them or hands on a function that does.
 
         A function that only runs what it is handed has the effect at that call alone, not for its other callers.
@@ -66,7 +67,8 @@ class Effects:
                 continue  # naming a class does not run its body
             followed.add(way)
             handovers = self._flows.handovers(scope)
-            self.handing.update(handovers)
+            if handing is not None:
+                handing.update({one: borrows or handing.get(one, False) for one, borrows in handovers.items()})
             # By the time a function imports a module, what that module imports has mostly been run.
             importers = (one for one in self._importers(scope, imports) if not (way[2] and one.scope.parent))
             running = (*self._runners.get(scope, ()), *self._flows.callers(scope), *importers)

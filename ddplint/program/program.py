@@ -65,6 +65,17 @@ class Program:
         return self.effects.closure(self.effects.calls(lambda entry: entry.creates or entry.destroys), imports=True)
 
     @cached_property
+    def timing(self) -> Sites:
+        """Those that may give it a timeout, through their arguments or their object."""
+        calls = ((one, one.node) for one in self.effects.calls(lambda entry: entry.creates))
+        given = (
+            one
+            for one, node in calls
+            if node[0] != "call" or node[2] or node[3] or any(entry.on for entry in self.graph.entries(*one))
+        )
+        return self.effects.closure(given, imports=True)
+
+    @cached_property
     def exiting(self) -> Sites:
         """The nodes that may end the process as if all were well."""
         return self.effects.closure(one for one in self.effects.calls(lambda entry: entry.exits) if _is_clean(one))
