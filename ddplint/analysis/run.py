@@ -29,7 +29,7 @@ class Analysis:
         self._interpreter = Interpreter(program, evaluate)
         self.candidates: list[Candidate] = []
         self.crashes: list[tuple[Scope, Exception]] = []
-        self.fruitful: set[Scope] = set()  # whose questions gave a candidate
+        self.askers: list[Scope] = []  # whose question gave each candidate; those of launch files come last
 
     def local(self, scopes: Iterable[Scope]) -> None:
         """The questions whose findings stand in the function itself, but for `modules_to_ask`."""
@@ -42,7 +42,7 @@ class Analysis:
         for forward in filter(wanted, self._shapes):
             needs = (Assumption(Assumed.PART),) * self._program.is_only_a_part(forward)
             self.candidates.append(ModeDependentResult(forward, self._shapes[forward], needs))
-            self.fruitful.add(forward)
+            self.askers.append(forward)
 
     def timeouts(self, wanted: Wanted = bool) -> None:
         program, variables = self._program, Variables(self._interpreter)
@@ -56,7 +56,7 @@ class Analysis:
         for scope, question in questions:
             if wanted(scope) and (found := self._answer(scope, question)):
                 self.candidates += found
-                self.fruitful.add(scope)
+                self.askers += [scope] * len(found)
 
     def _answer(self, scope: Scope, question: Question) -> list[Candidate]:
         self._interpreter.renew_limits()

@@ -24,7 +24,7 @@ def analyse(job: Job, progress: Callable[[int, int], None] | None = None) -> Out
             found = report(linked, sources, job)
             if cache and not found.crashes:  # one may have been for want of memory
                 cache.save_report(found)
-        return _outcome(job, found)
+        return outcome_of(job, found)
 
 
 @contextmanager
@@ -38,8 +38,8 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _outcome(job: Job, report: Report) -> Outcome:
+def outcome_of(job: Job, report: Report) -> Outcome:
     counts = [numbers for path, numbers in report.counts.items() if path in job.reported]
     rank_tests, collectives, wrapped_models = map(sum, zip((0, 0, 0), *counts, strict=True))
     findings = [finding for finding in report.findings if finding.location.path in job.reported]
-    return Outcome(findings, report.crashes, rank_tests, collectives, wrapped_models)
+    return Outcome(findings, list(report.crashes), rank_tests, collectives, wrapped_models)

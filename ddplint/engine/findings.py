@@ -40,12 +40,14 @@ def report(linked: Linked, sources: Sources, job: Job) -> Report:
 
 def checked(analysis: Analysis, program: Program, code: Code) -> Report:
     candidates = (*analysis.candidates, *program.settings.unparsed)
-    found = [finding for one in candidates for rule in rules() if (finding := rule.check(one, code))]
+    found = [[finding for rule in rules() if (finding := rule.check(one, code))] for one in candidates]
+    pairs = zip(analysis.askers, found, strict=False)
+    askers = {(one.location.path, scope.module.path, scope.number) for scope, own in pairs for one in own}
     crashes = [
         Crash(scope.module.path, scope.qualname or "<module>", f"{type(error).__name__}: {error}")
         for scope, error in analysis.crashes
     ]
-    return Report(found, crashes, fruitful={(scope.module.path, scope.number) for scope in analysis.fruitful})
+    return Report([one for own in found for one in own], crashes, askers=askers)
 
 
 def merged(linked: Linked, parts: Iterable[Report], covered: frozenset[str]) -> Report:
@@ -54,11 +56,11 @@ def merged(linked: Linked, parts: Iterable[Report], covered: frozenset[str]) -> 
         whole.findings.extend(part.findings)
         whole.crashes.extend(part.crashes)
         whole.counts.update(part.counts)
-        whole.fruitful.update(part.fruitful)
+        whole.askers.update(part.askers)
     surest: dict[tuple[Location, str], Finding] = {}
     for finding in sorted(whole.findings, key=lambda one: policy.SUREST_FIRST.index(one.confidence)):
         surest.setdefault((finding.location, finding.code), finding)
-    return Report(list(surest.values()), list(dict.fromkeys(whole.crashes)), whole.counts, covered, whole.fruitful)
+    return Report(list(surest.values()), list(dict.fromkeys(whole.crashes)), whole.counts, covered, whole.askers)
 
 
 class _Parts:

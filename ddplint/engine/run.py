@@ -73,15 +73,25 @@ def run(
     """
     options = options or Options()
     unsaved = {os.path.abspath(path): text for path, text in (unsaved or {}).items()}
-    result = Result(sources=Sources(unsaved))
+    return carry_out(plan(paths, options, unsaved), options, unsaved, lambda job: analyse(job, progress))
+
+
+def plan(paths: Sequence[str], options: Options, unsaved: Mapping[str, str]) -> list[tuple[Project, Job]]:
     load = cache(load_catalog)  # subprojects mostly share one
     projects = find_projects(paths, unsaved, lambda root: _settings(root, options), Roots(options.working_folders))
-    for project in projects:
+    return [(project, _job(project, _catalog(project.settings, load), options, unsaved)) for project in projects]
+
+
+def carry_out(
+    plans: Sequence[tuple[Project, Job]], options: Options, unsaved: Mapping[str, str], work: Callable[[Job], Outcome]
+) -> Result:
+    result = Result(sources=Sources(unsaved))
+    for project, job in plans:
         settings = project.settings
         selection = Selection(settings, options.select, options.ignore)
         baseline = Baseline.read(settings.baseline) if settings.baseline and options.use_baseline else None
-        job = result.jobs[project.root] = _job(project, _catalog(settings, load), options, unsaved)
-        outcome = _analyse(project, job, progress)
+        result.jobs[project.root] = job
+        outcome = _analyse(project, job, work)
         kept, hidden = suppress(outcome, project.reported, result.sources)
         wanted = sorted(filter(selection.wants, kept), key=_order)
         # Those that a baseline was likely written without come last, or they would use up another's entry.
@@ -94,7 +104,7 @@ def run(
         result.failed |= any(map(selection.fails, findings))
         _add(result, project, replace(outcome, findings=findings))
     result.findings.sort(key=_order)
-    result.warnings += unmatched_names(projects, result.sources)
+    result.warnings += unmatched_names([project for project, _ in plans], result.sources)
     return result
 
 
@@ -139,9 +149,9 @@ def _job(project: Project, catalog: Catalog, options: Options, unsaved: Mapping[
     )
 
 
-def _analyse(project: Project, job: Job, progress: Progress | None) -> Outcome:
+def _analyse(project: Project, job: Job, work: Callable[[Job], Outcome]) -> Outcome:
     try:
-        outcome = analyse(job, progress)
+        outcome = work(job)
     except Exception as error:  # the other projects are still worth reporting
         outcome = Outcome(crashes=[Crash(project.root, "", f"{type(error).__name__}: {error}")])
     for folder, reason in project.unreadable_folders.items():

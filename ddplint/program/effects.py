@@ -5,7 +5,7 @@ The answer only selects code. Whether a call does so with its arguments is for t
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property
 
 from ddplint.catalog import entries
@@ -49,7 +49,11 @@ class Effects:
         return [point for point in dict.fromkeys(found) if any(map(wanted, self._graph.entries(*point)))]
 
     def closure(
-        self, direct: Iterable[Point], imports: bool = False, handing: dict[Point, bool] | None = None
+        self,
+        direct: Iterable[Point],
+        imports: bool = False,
+        handing: dict[Point, bool] | None = None,
+        settled: Container[Scope] = (),
     ) -> Sites:
         """Those nodes, and every node that may run them or hands on a function that does.
 
@@ -63,7 +67,7 @@ class Effects:
             sites.setdefault(scope, set()).add(position)
             outer = scope.parent if scope.parent and scope.parent.parent and not scope.owner else None
             way = scope, is_borrowed, scope.kind == "module" and scope.nodes[position][0] == "import"
-            if way in followed or scope.kind == "class" or (is_borrowed and not outer):
+            if way in followed or scope in settled or scope.kind == "class" or (is_borrowed and not outer):
                 continue  # naming a class does not run its body
             followed.add(way)
             handovers = self._flows.handovers(scope)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import builtins
 import os
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
+from operator import attrgetter
 
 from ddplint.catalog import Catalog
 from ddplint.ir.nodes import NOTHING, STORED, Id, Import, ModuleIR
@@ -18,17 +20,44 @@ _INIT = os.sep + "__init__.py"
 
 
 class Names:
-    def __init__(self, root: str, files: Mapping[str, ModuleIR], import_roots: Iterable[str], catalog: Catalog) -> None:
+    def __init__(
+        self,
+        root: str,
+        files: Mapping[str, ModuleIR],
+        import_roots: Iterable[str],
+        catalog: Catalog,
+        earlier: Names | None = None,
+    ) -> None:
+        """`earlier` has the same paths and settings, and lends the modules whose IR is the very same."""
         self.catalog = catalog
-        self.layout = Layout(root, files, import_roots, catalog.packages)
-        self.modules = {path: Module(path, self.layout.module_name(path), files[path]) for path in sorted(files)}
-        self._index: dict[str, list[Module]] = {}
-        for module in self.modules.values():
-            for name in module.ir.mentions:
-                self._index.setdefault(name, []).append(module)
+        self.layout: Layout = earlier.layout if earlier else Layout(root, files, import_roots, catalog.packages)
+        self.modules: dict[str, Module] = dict(earlier.modules) if earlier else {}
+        self._index: dict[str, list[Module]] = dict(earlier._index) if earlier else {}
+        for path in sorted(files):
+            if (old := self.modules.get(path)) is None or old.ir is not files[path]:
+                self._put(Module(path, self.layout.module_name(path), files[path]), old)
         self._bound: dict[tuple[Scope, str], Definitions] = {}
         self._static: dict[tuple[Scope, Id], Definitions] = {}
         self.mentioning, self.imports = cache(self._mentioning), cache(self._imports)
+
+    def _put(self, module: Module, old: Module | None) -> None:
+        self.modules[module.path], index = module, self._index
+        if old is None:
+            for name in module.ir.mentions:
+                index.setdefault(name, []).append(module)
+            return
+        for name in old.ir.mentions.keys() | module.ir.mentions.keys():
+            holders = index[name] = list(index.get(name, ()))  # the earlier names keep their own
+            at = bisect_left(holders, module.path, key=attrgetter("path"))
+            holders[at : at + (name in old.ir.mentions)] = [module] * (name in module.ir.mentions)
+            if not holders:
+                del index[name]
+
+    def narrow(self, modules: Iterable[Module], scopes: Collection[Scope]) -> None:
+        """From now on, a search finds only these scopes of these modules."""
+        self.modules = {module.path: module for module in modules}
+        self._index = {name: list(self.modules.values()) for one in self.modules.values() for name in one.ir.mentions}
+        self.mentioning = cache(lambda name: [one for one in self._mentioning(name) if one in scopes])
 
     def is_mentioned(self, name: str) -> bool:
         return name in self._index

@@ -32,12 +32,13 @@ class Program:
         import_roots: Iterable[str] = (),
         sharding: Sharding | None = None,
         settings: SettingsFiles | None = None,
+        earlier: Names | None = None,
     ) -> None:
         self.catalog = catalog
         self.sharding = sharding or Sharding(frozenset())
         self.settings = settings or SettingsFiles({})
         self.memo: dict[object, object] = {}
-        self.names = Names(root, files, import_roots, catalog)
+        self.names = Names(root, files, import_roots, catalog, earlier)
         self.hierarchy = Hierarchy(self.names)
         self.fields = Fields(self.names, self.hierarchy)
         self.points_to = PointsTo(self.names, self.hierarchy, self.fields)

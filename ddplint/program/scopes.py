@@ -22,7 +22,7 @@ class Module:
         if found is None:
             kind, name, parent, definition, span, _ = self.ir.scopes[number]
             outer = None if parent == NOTHING else self.scope(parent)
-            found = self._scopes[number] = Scope(self, number, kind, name, outer, definition, span)
+            found = self._scopes.setdefault(number, Scope(self, number, kind, name, outer, definition, span))
         return found
 
     def mentioning(self, name: str) -> list[Scope]:
