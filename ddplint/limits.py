@@ -5,7 +5,7 @@ MOST_OBJECTS = 16  # that an expression points to; more are "many"
 MOST_KEYS = 3  # in a path into containers, for points-to
 MOST_SOURCES = 24  # calls whose arguments a parameter points to; with more, only its annotation counts
 DEEPEST_EQUATION = 100  # that the points-to solver recurses into; deeper ones wait their turn
-LONGEST_PATH = 7  # of keys into a value
+LONGEST_PATH = 8  # of keys into a value
 MOST_OPTIONS = 10  # of a choice between values
 MOST_ATOMS = 6  # in the guard of such an option
 MOST_CALLERS = 8  # of a function, that are asked for an argument or to decide a latent issue
@@ -15,16 +15,16 @@ EXACT_DEPTH = 1  # of the calls in a trace that are applied to their very argume
 MOST_UNKNOWNS = 4  # pairs of unknown options in a comparison
 MOST_SWEPT_ATOMS = 14  # in a state of the comparison of two ranks; past it, one of its worlds is kept
 MOST_UNROLLED = 4  # passes of a loop, or items of a literal
-MOST_QUERY_STEPS = 500  # nodes that are evaluated for one value
-MOST_GUARD_STEPS = 30  # for a test that names no rank, in a callee or on the way to an object
-MOST_CONTROL_STEPS = 100  # and on the way to other values
-MOST_CALL_STEPS = 150  # nodes that are evaluated inside a call, for one kind of question about its result
-MOST_INPUT_STEPS = 200  # and in callers or other methods, for a parameter or field
-MOST_SITE_STEPS = 1500  # for the events of one call in a trace; past them, it is assumed to communicate
+MOST_QUERY_STEPS = 1200  # nodes that are evaluated for one value
+MOST_GUARD_STEPS = 40  # for a test that names no rank, in a callee or on the way to an object
+MOST_CONTROL_STEPS = 250  # and on the way to other values
+MOST_CALL_STEPS = 300  # nodes that are evaluated inside a call, for one kind of question about its result
+MOST_INPUT_STEPS = 600  # and in callers or other methods, for a parameter or field
+MOST_SITE_STEPS = 2500  # for the events of one call in a trace; past them, it is assumed to communicate
 MOST_STATES = 32  # of the comparison of two ranks
 
 # Past these, it stops with a function, and DDP003 says so.
-MOST_STEPS = 20_000  # nodes that are evaluated for one function
+MOST_STEPS = 60_000  # nodes that are evaluated for one function
 MOST_GUARDS = 100_000  # nodes of decision diagrams that are built for one function
 DEEPEST_CALL = 48
 

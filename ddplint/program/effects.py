@@ -29,6 +29,7 @@ class Effects:
         self._names, self._hierarchy, self._points_to, self._graph = names, hierarchy, points_to, graph
         self._flows, self._catalog = flows, names.catalog
         self.handing: set[Point] = set()  # the calls that hand on a function with an effect
+        self.wrapped: set[Point] = set()  # the nodes that may hold a model that communicates
         self.changed_fields: dict[str, list[tuple[Scope, Point]]] = {}  # each class, and an object that may be sharded
 
     def communicating(self, strategies: frozenset[str]) -> Sites:
@@ -247,7 +248,7 @@ class Effects:
             for scope in self._names.functions_named(hook.names) if given else ():
                 signature = enumerate(scope.body.signature)
                 starts += [Point(scope, at) for at, one in signature if one[0] in given or one[1] == "**"]
-        seen: set[Point] = set()
+        seen = self.wrapped
         carriers = self._flows.carriers(sorted(starts), seen=seen)
         for scope in dict.fromkeys(one.scope for one in carriers):  # its callers need not name a function
             if any(Point(scope, value) in seen for _, value in scope.results):

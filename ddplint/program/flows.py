@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from ddplint.ir.nodes import NOTHING, Call, Id
+from ddplint.ir.nodes import NOTHING, OWN, Call, Id
 from ddplint.program import library
 from ddplint.program.callgraph import FORWARD, IMPLICIT, CallGraph
 from ddplint.program.hierarchy import INIT, Hierarchy
@@ -100,6 +100,10 @@ class Flows:
             for position, parameter in enumerate(scope.body.signature if definition.kind == "class" else ()):
                 if scope.kind != "class" and any(one.rpartition(".")[2].lstrip("[]") == name for one in parameter[3]):
                     found.append(Point(scope, position))
+        for key in self._points_to.configured.keys_of(definition) if definition.kind == "class" else ():
+            readers = (*self._names.mentioning(key), *self._names.mentioning(OWN + key))
+            points = (Point(scope, position) for scope in readers for position in scope.named(key))
+            found += (point for point in points if any(one.scope is definition for one in self._points_to.of(*point)))
         return found
 
     def carriers(self, starts: Iterable[Point], builds: bool = False, seen: set[Point] | None = None) -> list[Point]:

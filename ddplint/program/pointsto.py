@@ -12,6 +12,7 @@ from functools import cache
 from ddplint.ir.nodes import BASE, NOTHING, TOUCHED, Call, Id, Node
 from ddplint.limits import MOST_KEYS, MOST_OBJECTS, MOST_SOURCES
 from ddplint.program import library
+from ddplint.program.configured import Configured
 from ddplint.program.fields import Fields, writes_below
 from ddplint.program.hierarchy import INIT, Hierarchy, is_generated
 from ddplint.program.names import Names
@@ -25,8 +26,8 @@ _PLAIN = frozenset({"const", "unbound", "exit", "caught", "more", "store", "set 
 
 
 class PointsTo:
-    def __init__(self, names: Names, hierarchy: Hierarchy, fields: Fields) -> None:
-        self.catalog = names.catalog
+    def __init__(self, names: Names, hierarchy: Hierarchy, fields: Fields, configured: Configured) -> None:
+        self.catalog, self.configured = names.catalog, configured
         self._names, self._hierarchy, self._fields = names, hierarchy, fields
         self._solve = Solver(self._equation, MOST_OBJECTS)
         self._candidates = cache(self._calls_named)
@@ -64,7 +65,17 @@ class PointsTo:
         for name in (label, node[2]) if node[0] == "attribute" else (label,):
             if kind := self.catalog.type_stand_ins.get(name):
                 found |= {Object("typed", name=kind.name, guess=name)}
+        if (
+            node[0] == "attribute"
+            and (named := self.configured.under(node[2], scope))
+            and not any(map(self._is_known, found))
+        ):
+            found = found.union(named)
         return found
+
+    def _is_known(self, one: Object) -> bool:
+        is_layer = one.kind == "typed" and self.catalog.types[one.name].has_parameters
+        return is_layer or one.kind not in ("typed", "foreign", *INSTANCES) or bool(one.scope and not one.name)
 
     def _node(self, scope: Scope, position: Id, node: Node, path: Path) -> Objects:
         if static := self._names.static(scope, position):

@@ -10,6 +10,7 @@ from ddplint.ir.nodes import METHOD, Id, ModuleIR
 from ddplint.program import library
 from ddplint.program.absence import Absence
 from ddplint.program.callgraph import CallGraph
+from ddplint.program.configured import Configured
 from ddplint.program.effects import Effects, Sites
 from ddplint.program.fields import Fields
 from ddplint.program.flows import Flows
@@ -40,7 +41,7 @@ class Program:
         self.names = Names(root, files, import_roots, catalog)
         self.hierarchy = Hierarchy(self.names)
         self.fields = Fields(self.names, self.hierarchy)
-        self.points_to = PointsTo(self.names, self.hierarchy, self.fields)
+        self.points_to = PointsTo(self.names, self.hierarchy, self.fields, Configured(root, self.names, self.settings))
         self.graph = CallGraph(self.points_to)
         self.flows = Flows(self.names, self.hierarchy, self.points_to, self.graph)
         self.mutation = Mutation(self.graph, self.fields, catalog)
@@ -163,6 +164,12 @@ class Program:
     def may_be_wrapped(self, scope: Scope, position: Id) -> bool:
         types = self.catalog.types
         return any(one.kind == "typed" and types[one.name].forward for one in self.points_to.of(scope, position))
+
+    def may_carry_wrapper(self, scope: Scope, call: Id) -> bool:
+        """False for a call of the project's functions that no wrapped model comes out of."""
+        return bool(self.communicating) and (
+            (scope, call) in self.effects.wrapped or not self.graph.reached(scope, call)
+        )
 
     def is_no_model(self, scope: Scope, position: Id) -> bool:
         """Whether a node holds only objects of the project's classes that cannot be modules."""

@@ -59,12 +59,14 @@ class SettingsFiles:
                 entries = self.entries(path) if having in text.lower() else ()
                 yield from (one for one in entries if f".{key}." in f".{'.'.join(one.keys)}.")
 
-    def turning_off(self, key: str) -> str:
-        """A file that sets a key to false, if all that set it do, and no script may override it."""
-        found = list(self.values(key)) if all(path.endswith(SUFFIXES) for path in self.holding(key)) else []
+    def turning_off(self, key: str, reader: str) -> str:
+        """A file that sets a key to false, if all do that lie nearest to its reader, and no script may override it."""
+        shared = {path: len(os.path.commonpath([path, reader])) for path in self.holding(key)}
+        paths = [path for path, length in shared.items() if length == max(shared.values())]
+        found = list(self.values(key, paths)) if all(path.endswith(SUFFIXES) for path in paths) else []
         return os.path.basename(found[0].path) if found and all(one.value is False for one in found) else ""
 
-    def _entries(self, path: str) -> list[Entry]:
+    def _entries(self, path: str, is_needed: bool = True) -> list[Entry]:
         suffix, text = os.path.splitext(path)[1].lower(), self.texts[path]
         if suffix not in SUFFIXES:
             return []
@@ -79,7 +81,7 @@ class SettingsFiles:
             line, reason = error.problem_mark.line + 1 if error.problem_mark else 1, str(error.problem)
         except (yaml.YAMLError, ValueError, RecursionError) as error:
             line, reason = getattr(error, "lineno", 1), str(error).partition("\n")[0]
-        self.unparsed.append(Unparsed(path, line, reason))
+        self.unparsed += [Unparsed(path, line, reason)] * is_needed
         return []
 
 

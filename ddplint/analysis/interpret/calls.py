@@ -15,6 +15,8 @@ from ddplint.analysis.domain.values import (
     MODE,
     NONE,
     SHAPE,
+    SYNCED,
+    WRAPPER,
     Arguments,
     Known,
     Made,
@@ -30,11 +32,14 @@ from ddplint.analysis.models import containers, data, library, ranks, wrappers
 from ddplint.catalog.entries import RANK_RESULTS
 from ddplint.ir.nodes import Id
 from ddplint.limits import MOST_CALL_STEPS
+from ddplint.program.callgraph import CALLED
 from ddplint.program.objects import INSTANCES
 from ddplint.program.places import EACH, Path
 
 
 def result(frame: Frame, position: Id, path: Path) -> Value:
+    if path in ((WRAPPER,), (SYNCED,)) and not frame.program.may_carry_wrapper(frame.scope, position):
+        return NONE
     found = [target for target in targets(frame, position) if not target.is_callback]
     at = At(frame, position)
     for target in found:
@@ -112,9 +117,20 @@ def _result(at: At, target: Target, path: Path) -> Value:
 def bounded(inner: Frame, path: Path, work: Callable[[], Value]) -> Value:
     """Something that a call gives back. Once an answer has taken too long, the function is not asked the like again."""
     kind = path[-1] if path and path[-1] in (COUNT, KIND, MODE, *ASPECTS) else ""
-    interpreter, key = inner.interpreter, (inner.scope, kind)
-    found = None if key in interpreter.costly else interpreter.attempt(key, inner.budget, MOST_CALL_STEPS, work)
-    return data.project(Unknown(inner.identity), path) if found is None else found
+    found = inner.interpreter.attempt((inner.scope, kind), inner.budget, MOST_CALL_STEPS, work)
+    return _widened(inner, path) if found is None else found
+
+
+def _widened(inner: Frame, path: Path) -> Value:
+    """As for a library's call, unless the function may make the ranks agree. A layer is taken not to."""
+    given = inner.arguments.all()[inner.scope.has_receiver :] if inner.arguments else []
+    if path[-1:] == (FORWARD,):
+        return data.forward_among(given)
+    may_agree = inner.scope in inner.program.communicating and inner.scope.name not in CALLED
+    is_contents = not data.is_plain(path) and path[-1:] not in ((COUNT,), (SHAPE,))
+    cause = is_contents and not may_agree and next(filter(None, map(cause_of, data.until_varying(given))), None)
+    is_data = cause and cause.origin == data.OWN_DATA.origin and (inner.scope.name in CALLED or not inner.scope.owner)
+    return data.project(data.own(inner.identity, cause) if cause and is_data else Unknown(inner.identity), path)
 
 
 def _is_about_processes(getter: Frame) -> bool:

@@ -58,24 +58,17 @@ def taken(frame: Frame, leaving: Id, later: Id) -> Guard:
 
 def test(frame: Frame, position: Id, at: Id) -> Guard:
     """A test that names no rank gets few steps, unless it is the very one that is asked about."""
-    known, interpreter = frame.memo.get(("test", position, at)), frame.interpreter
-    if known is not None:
-        return known  # type: ignore[return-value]
-    is_on_the_way, work = interpreter.query.left is not inf, partial(_outcome, frame, position, at)
-    is_plain = frame.nodes[position][0] not in ("phi", "exit") and (is_on_the_way or frame.depth)
-    if not is_plain or frame.program.absence.may_test_rank(frame.scope, position):
-        found: Guard | None = work()
-    elif is_on_the_way and ("costly", position, interpreter.guard_steps) in frame.memo:
-        found = None
-    else:
-        found = interpreter.guard.within(interpreter.guard_steps if is_on_the_way else MOST_GUARD_STEPS, work, None)
-    if found is None:
-        found = TRUE if frame.nodes[position][0] == "more" else frame.guards.atom((frame.identity, position))
-        if is_on_the_way:
-            frame.memo["costly", position, interpreter.guard_steps] = True
-            return found
-    frame.memo["test", position, at] = found
-    return found
+    known, interpreter, kind = frame.memo.get(("test", position, at)), frame.interpreter, frame.nodes[position][0]
+    if known is None:
+        is_on_the_way, work = interpreter.query.left is not inf, partial(_outcome, frame, position, at)
+        is_aside = is_on_the_way or (frame.depth and not frame.is_in_focus and kind != "more")
+        steps = interpreter.guard_steps if is_on_the_way else MOST_GUARD_STEPS
+        if not is_aside or kind in ("phi", "exit") or frame.program.absence.may_test_rank(frame.scope, position):
+            known = work()
+        elif not (known := interpreter.attempt((frame.identity, position, steps), interpreter.guard, steps, work)):
+            return TRUE if kind == "more" else frame.guards.atom((frame.identity, position))
+        frame.memo["test", position, at] = known
+    return known  # type: ignore[return-value]
 
 
 def _outcome(frame: Frame, position: Id, at: Id) -> Guard:

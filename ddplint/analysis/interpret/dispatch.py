@@ -293,6 +293,11 @@ class _Dispatch:
     def _any_of(self, callees: list[Object], arguments: Arguments, receiver: Operand | None) -> Iterator[Target]:
         """One of several callees, the same on all ranks."""
         guards, rest = self._frame.guards, TRUE
+        if any(one.kind in INSTANCES for one in callees):  # a wrapper runs its model's forward too
+            callees = [one for one in callees if one.kind != "typed" or self._program.graph.operator(one)]
+        own = [one for one in callees if one.scope and "abstractmethod" not in one.scope.decorator_names]
+        reached = (function for one in own for function in self._program.graph.functions(one))
+        is_sure = len(own) > 1 and all(one in self._program.communicating for one in reached)  # whichever it is
         key = receiver.get(KIND) if receiver and len(callees) > 1 else self._here.identity
         for number, callee in enumerate(callees, 1):
             guard = (
@@ -301,8 +306,10 @@ class _Dispatch:
                 else rest
             )
             rest &= ~guard
-            if len(callees) > 1 and callee.scope:
+            if len(own) > 1 and callee.scope and not is_sure:
                 guard &= guards.assumed(Assumption(Assumed.OVERRIDE, callee.scope.qualname))
+            if callee.kind == "instance" and callee.name:
+                guard &= guards.assumed(Assumption(Assumed.SETTINGS, callee.name))
             if callee.guess:
                 guard &= guards.assumed(Assumption(Assumed.TYPE, callee.guess))
             yield from _under(guard, self._object(callee, arguments, receiver))

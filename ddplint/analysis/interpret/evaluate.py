@@ -101,7 +101,7 @@ def _shortened(path: Path) -> Path | None:
     """Deep inside nested containers, only the contents of the nearest that is in reach are asked for."""
     items = [at for at, key in enumerate(path) if key == EACH or type(key) is tuple]
     is_aspect = type(path[-1]) is str and path[-1][0] == "<" and path[-1] != EACH
-    if len(path) > LONGEST_PATH or (is_aspect and len(items) > MOST_KEYS + (path[-1] in (COUNT, SHAPE))):
+    if len(path) > LONGEST_PATH or (is_aspect and len(items) > MOST_KEYS and path[-1] not in (COUNT, SHAPE)):
         return None
     return path[: items[MOST_KEYS]] if len(items) > MOST_KEYS and not is_aspect else path
 

@@ -69,14 +69,19 @@ class Interpreter:
         """A frame for any call: its parameters are whatever the callers may pass."""
         return Frame(self, scope, hash((scope.module.path, scope.number)))
 
-    def attempt(self, key: Hashable, budget: Budget, steps: int, work: Callable[[], Value]) -> Value | None:
-        """An answer, unless it takes too many steps. A question that has used up most of them is `costly`."""
-        start, found = self.steps_left, None
-        try:
-            return (found := budget.within(steps, work, None))
-        finally:
-            if found is None and start - self.steps_left > steps // 2:
-                self.costly.add(key)
+    def attempt(self, key: Hashable, budget: Budget, steps: int, work: Callable[[], T]) -> T | None:
+        """An answer, unless it takes too many steps. Then it is not sought again, and costs who asked nothing."""
+        if key in self.costly:
+            return None
+        if budget.left is not inf:
+            return work()
+        outer = [(one, one.left) for one in (self.guard, self.inputs, self.query)]
+        found = budget.within(steps, work, None)
+        if found is None:
+            self.costly.add(key)
+            for one, left in outer:
+                one.left = left
+        return found
 
     def step(self, of_call: Budget) -> None:
         self.steps_left -= 1
@@ -94,23 +99,6 @@ class Interpreter:
 
 
 class Frame:
-    __slots__ = (
-        *(
-            "arguments",
-            "budget",
-            "caller",
-            "carried",
-            "closure",
-            "depth",
-            "entry",
-            "guards",
-            "identity",
-            "interpreter",
-            "memo",
-        ),
-        *("muted", "nodes", "program", "scope", "summary"),
-    )
-
     def __init__(
         self,
         interpreter: Interpreter,
@@ -126,6 +114,7 @@ class Frame:
         self.depth: int = caller.frame.depth + 1 if caller else 0
         self.budget: Budget = caller.frame.budget if caller and self.depth > 1 else Budget()
         self.entry: tuple[Branch, ...] = ()  # the guards of its decorators
+        self.is_in_focus = False  # it is traced in full, though it has a caller
         self.muted: tuple[str, ...] = ()  # by the callers that share it
         self.memo: dict[Hashable, object] = {}
         self.carried: dict[Hashable, Value] = {}  # of loops, which outlive the part of `memo` that led to them

@@ -48,6 +48,7 @@ from ddplint.analysis.interpret.frames import Frame, bound, surplus
 from ddplint.analysis.models import containers, data, guesses, ranks
 from ddplint.ir.nodes import NOTHING, Id, Node
 from ddplint.limits import CALLER_LEVELS, MOST_CALLERS, MOST_INPUT_STEPS
+from ddplint.program.callgraph import CALLED
 from ddplint.program.fields import CONSTRUCTORS
 from ddplint.program.hierarchy import is_generated
 from ddplint.program.objects import INSTANCES
@@ -64,6 +65,8 @@ def parameter(frame: Frame, position: Id, path: Path) -> Value:
     if kind == "**" and path[1:] == (WRAPPER,) and (given_by_hook := _hooked(frame, str(path[0][0]))):
         return ranks.plain(frame, given_by_hook, (frame.identity, path[0]), path[1:])
     stand_in = _stand_in(frame, position) if path != (KIND,) or is_opaque(value) else None
+    if not stand_in and kind == "positional" and data.asks_for_items(path) and _is_forward(frame) and position:
+        stand_in = "batch", True
     if not stand_in or variance_of(value).cause or (path == (KIND,) and stand_in[0] != "loader"):
         return value
     whole = given(frame, position, (KIND,) if stand_in[0] == "loader" else ()) if path else value
@@ -83,6 +86,12 @@ def _stand_in(frame: Frame, position: Id) -> tuple[str, bool] | None:
     written: Node = scope.parent.nodes[default] if scope.parent and default != NOTHING else ("const", None)
     result = guesses.for_parameter(catalog, name, annotation, written[1] if written[0] == "const" else None)
     return (result, True) if result else None
+
+
+def _is_forward(frame: Frame) -> bool:
+    """What lies inside the arguments of a model's forward is data, unless the callers say otherwise."""
+    owner = frame.scope.owner if frame.scope.name == CALLED[-1] else None
+    return owner is not None and any(kind.module for kind in frame.program.hierarchy.types(owner))
 
 
 def _hooked(frame: Frame, parameter: str) -> str | None:
@@ -135,7 +144,7 @@ def _variadic(frame: Frame, position: Id, kind: str, path: Path) -> Value:
 def _once(frame: Frame, key: Hashable, placeholder: Value, work: Callable[[], Value]) -> Value:
     interpreter = frame.interpreter
     if key not in interpreter.answers:
-        if key in interpreter.pending or key in interpreter.costly:
+        if key in interpreter.pending:
             return placeholder
         interpreter.pending.add(key)
         try:
@@ -166,7 +175,8 @@ def _from_outside(frame: Frame, position: Id, path: Path) -> Value:
         return (
             field(frame, owner, True, path, unknown) if path and type(path[0]) is str and path[0][0] != "<" else unknown
         )
-    if scope.body.signature[position][1] in ("*", "**"):
+    kind = scope.body.signature[position][1]
+    if kind == "*" or (kind == "**" and not (path and type(path[0]) is tuple)):
         return unknown
     value = _once(
         frame, (scope, position, path), unknown, lambda: _merged(_arguments(frame, position, path), unknown, path)
@@ -207,7 +217,9 @@ def called_from(frame: Frame, point: Point) -> Iterator[Frame]:
 
 
 def _arguments(frame: Frame, position: Id, path: Path) -> Iterator[Value]:
-    return (_passed(inner, position, path) for point in callers(frame) for inner in called_from(frame, point))
+    is_mapping = frame.scope.body.signature[position][1] == "**"
+    for inner in (inner for point in callers(frame) for inner in called_from(frame, point)):
+        yield _variadic(inner, position, "**", path) if is_mapping else _passed(inner, position, path)
 
 
 def _merged(values: Iterable[Value], unknown: Value, path: Path) -> Value:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
@@ -92,7 +92,7 @@ class Tracer:
         for number, position in enumerate(sites):
             if quota is None or frame.scope in self._focus:
                 self._last_step = interpreter.steps_left - MOST_SITE_STEPS
-            elif len(found) >= quota or interpreter.steps_left < self._last_step:
+            elif _count(event for _, event in found) >= quota or interpreter.steps_left < self._last_step:
                 sent = [event._replace(loops=event.loops + (len(found) > _FEW)) for _, event in found]
                 return sent + _rest(frame, sites[number:], is_silent=not sent and not self._effect)
             found += [(position, one) for one in self._of_site(frame, position, quota, is_parted, state)]
@@ -124,6 +124,8 @@ class Tracer:
         if not all(event.guard.assumptions for event in events):
             state.shown.update(one.identity for one in dividing)
         events = [self._lifted(frame, position, event, outer) for event in events]
+        doubtful = [one for one in events if not _count([one])]
+        events = [one for one in events if _count([one]) or one is doubtful[0]]
         state.left.extend(one for event in events if event.kind == "exit" for one in _leaving(frame, event))
         return events
 
@@ -216,8 +218,8 @@ class Tracer:
                 held.setdefault(position, []).extend(one for one in events[pause:] if one.kind != "yield")
                 events = events[:pause]
             sent += [one for one in events if one.kind != "yield"]
-            if len(sent) > 2 * quota and not (self._focus and self._is_focused(frame, position)):
-                sent = [one._replace(loops=one.loops + 1) for one in sent[: 2 * quota]]  # and more of the same
+            if _count(sent) > 2 * quota and not (self._focus and self._is_focused(frame, position)):
+                sent = [one._replace(loops=one.loops + 1) for one in sent]  # and more of the same
                 break
         yield from sent
         is_handed_out = Point(frame.scope, position) in frame.program.effects.handing and not self._effect
@@ -244,7 +246,8 @@ class Tracer:
         return _library_events(call, at.frame, at.position)
 
     def _applied(self, at: At, inner: Frame, quota: int, is_parted: bool) -> list[Event]:
-        is_exact = inner.scope in self._focus or inner.depth < EXACT_DEPTH + len(self._focus) + 1
+        inner.is_in_focus = inner.scope in self._focus
+        is_exact = inner.is_in_focus or inner.depth < EXACT_DEPTH + len(self._focus) + 1
         frame = None if is_exact else sharing.shared(at, inner)
         if not frame:
             return self.trace(inner, quota, is_parted)
@@ -264,6 +267,12 @@ class Tracer:
                 events = self.trace(frame.interpreter.root(module), MOST_EVENTS)
                 found += [one._replace(chain=(link, *one.chain), branches=()) for one in events if not one.branches]
         return found
+
+
+def _count(events: Iterable[Event]) -> int:
+    """Those that may be behind a cache, or out of sight, must not crowd out the others."""
+    doubts = {Assumed.FIRST_CALL, Assumed.COMMUNICATES}
+    return sum(doubts.isdisjoint(one.kind for one in event.guard.assumptions) for event in events)
 
 
 def _rest(frame: Frame, sites: list[Id], is_silent: bool) -> list[Event]:

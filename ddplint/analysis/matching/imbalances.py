@@ -47,8 +47,10 @@ class Matcher:
         self._catalog, self._guards, self._raising = catalog, guards, raising
         self._events = list(_without_quiet_forwards([event for event in trace if event.kind in COMMUNICATING]))
         self._settled: dict[Hashable, tuple[Pair, int]] = {}  # branches that both ranks are now taken to pass alike
+        arms = {(one.identity, one.guard) for event in self._events for one in event.branches if one.kind == "guard"}
+        self._forks = {identity for identity, guard in arms if (identity, ~guard) in arms}  # both arms communicate
 
-    def imbalances(self, is_wanted: Callable[[Event, Branch], bool]) -> Iterator[Imbalance]:
+    def imbalances(self, is_wanted: Callable[[Event, Branch], bool]) -> list[Imbalance]:
         guards = [
             one.guard for event in self._events for one in event.branches if one.guard.varies and is_wanted(event, one)
         ]
@@ -56,9 +58,14 @@ class Matcher:
         ranks = dict.fromkeys((first, other) for first, *others in listed for other in others)
         pairs = [Pair(two) for two in ranks if any(guard.splits_ranks for guard in guards)]
         atoms = dict.fromkeys(atom for guard in guards for atom in guard.atoms("divergent"))
-        for pair in (*pairs, *(Pair((RANKS[1], RANKS[1]), atom) for atom in atoms)):
-            for key in dict.fromkeys(groups.queue_of(event.group) for event in self._events):
-                yield from self._of_queue([one for one in self._events if groups.queue_of(one.group) == key], pair)
+        pairs += [Pair((RANKS[1], RANKS[1]), atom) for atom in atoms]
+        found: dict[Hashable, Imbalance] = {}
+        for key in sorted(dict.fromkeys(groups.queue_of(one.group) for one in self._events), key=lambda one: not one):
+            events, self._settled = [one for one in self._events if groups.queue_of(one.group) == key], {}
+            for one in (one for pair in pairs for one in self._of_queue(events, pair)):
+                if found.setdefault(one.branch.identity, one) is not one:
+                    found[one.branch.identity].alone.extend(one.alone)
+        return list(found.values())
 
     def _guard(self, event: Event, branch: Branch) -> Guard:
         guard = _granted(event, branch.guard)
@@ -167,7 +174,7 @@ class Matcher:
         found = [*branch.guard.assumptions, *(cause.assumptions if cause else ()), *event.guard.assumptions]
         found += [one for inner in event.branches for one in inner.guard.assumptions if one.kind is not Assumed.RANK]
         found += groups.spanned(self._catalog, sent, pair) or ()
-        found += _conditions(event, branch, pair, mismatch.side)
+        found += _conditions(event, branch, pair, mismatch.side, self._forks)
         if branch.kind == "argument" and (twin := _twin(event, branch, queue)):
             found.append(Assumption(Assumed.UNANSWERED, twin.operation))
         if answer := _answer(sent, queue, theirs, pair, mismatch.side, branch):
@@ -188,13 +195,15 @@ def _granted(event: Event, guard: Guard) -> Guard:
     return guard.granting("assumed", "sharding") if event.is_sharded else guard.granting("assumed")
 
 
-def _conditions(event: Event, branch: Branch, pair: Pair, side: int) -> list[Assumption]:
+def _conditions(event: Event, branch: Branch, pair: Pair, side: int, forks: set[Hashable]) -> list[Assumption]:
     """The tests in callees that the arguments do not settle, though the operation hangs on them."""
     own = branch.guard.granting("assumed")
     inner = [
         one
         for one in event.branches
-        if one.depth > branch.depth and pair.view(_granted(event, one.guard), side).levels - own.levels
+        if one.depth > branch.depth
+        and one.identity not in forks
+        and pair.view(_granted(event, one.guard), side).levels - own.levels
     ]
     places = (one.test for one in inner if one.kind == "guard" or _granted(event, one.guard).atoms("sharding"))
     found = [Assumption(Assumed.PATH, f"{os.path.basename(at.scope.module.path)}:{at.span[0]}") for at in places]

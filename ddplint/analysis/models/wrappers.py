@@ -319,7 +319,8 @@ def settings_and_files(at: Surroundings, wrapper: Made, names: tuple[str, ...]) 
     for name, value in ((name, given.get()) for call in calls for name in names if (given := call.argument(name))):
         unsure = [leaf for leaf in leaves(value) if leaf != Const(False)]
         is_read = all(leaf == NONE or (type(leaf) is Unknown and leaf.kind != "computed") for leaf in unsure)
-        files = [at.program.settings.turning_off(getattr(leaf, "name", "") or name) for leaf in unsure if is_read]
+        keys = (getattr(leaf, "name", "") or name for leaf in unsure if is_read)
+        files = [at.program.settings.turning_off(key, at.site.scope.module.path) for key in keys]
         found.append((value, min(files, default="")))
     return found
 
