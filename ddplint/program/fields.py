@@ -32,6 +32,12 @@ class Fields:
         """Whether any of the project's classes may have such a field."""
         return self.is_assigned(name) or self._names.is_mentioned(FIELD + name)
 
+    def is_open(self, cls: Scope) -> bool:
+        """Whether a class's methods may assign fields that they do not name."""
+        classes = self._hierarchy.ancestors(cls)
+        setters = (one for base in classes for one in base.module.mentioning("setattr") if one.owner is base)
+        return any(setters) or bool(self._hierarchy.methods_mentioning(classes, TOUCHED + "__dict__"))
+
     def is_touched(self, name: str) -> bool:
         return self._names.is_mentioned(OWN + TOUCHED + name) or self._names.is_mentioned(TOUCHED + name)
 

@@ -18,6 +18,7 @@ from ddplint.analysis.domain.values import (
     SYNCED,
     WRAPPER,
     Arguments,
+    Const,
     Known,
     Made,
     Unknown,
@@ -100,7 +101,9 @@ def _result(at: At, target: Target, path: Path) -> Value:
     inner = target.frame
     if target.cls and target.receiver:
         is_set_up = path and path != (KIND,) and inner and inner.scope.has_receiver
-        return inner.value(0, path, inner.summary.end) if inner and is_set_up else target.receiver.get(*path)
+        held = inner.value(0, path, inner.summary.end) if inner and is_set_up else target.receiver.get(*path)
+        is_default = is_set_up and type(held) is Const and not held.is_sample and at.program.fields.is_open(target.cls)
+        return data.project(Unknown(at.identity, "input"), path) if is_default else held
     if not inner:
         return library.result(at.call(target), path)
     value = inner.remembered(("returned", path), lambda: bounded(inner, path, lambda: returned(inner, path)))

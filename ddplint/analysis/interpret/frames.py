@@ -75,12 +75,14 @@ class Interpreter:
             return None
         if budget.left is not inf:
             return work()
-        outer = [(one, one.left) for one in (self.guard, self.inputs, self.query)]
+        outer = [(one, one.left) for one in (self.guard, self.inputs, self.query) if one.left is not inf]
+        for one, _ in outer:
+            one.left += steps
         found = budget.within(steps, work, None)
+        for one, left in outer:
+            one.left = left if found is None else one.left - steps
         if found is None:
             self.costly.add(key)
-            for one, left in outer:
-                one.left = left
         return found
 
     def step(self, of_call: Budget) -> None:

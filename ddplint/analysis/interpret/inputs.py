@@ -305,6 +305,7 @@ def _field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value
     if any(is_agreed(leaf) for value in later for leaf in leaves(value)):
         return unknown._replace(kind="agreed") if type(unknown) is Unknown else unknown
     is_fixed = len(set(starts)) == 1 and not later and not program.fields.outside_stores(name)
+    is_fixed = is_fixed and not (type(starts[0]) is Const and program.fields.is_open(cls))
     return starts[0] if is_fixed else _merged([*starts, *later], unknown, path)
 
 

@@ -38,7 +38,7 @@ def divergences(root: Frame) -> Iterator[Candidate]:
     found = imbalances(with_halves=False)
     if found and any(root.program.may_hold_half(scope, at) for at in root.program.communicating[scope]):
         found = imbalances(with_halves=True)
-    keys = latent.standing(root, {one.key: one.branch for one in found}) if found else set()
+    keys = latent.standing(root, {one.key: one for one in found}) if found else set()
     for one in found:
         event = one.mismatch.ahead.event
         if one.branch.kind == "turn" or event.chain[owner(event, one.branch)].site.scope is not scope:

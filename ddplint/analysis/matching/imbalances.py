@@ -14,6 +14,7 @@ from ddplint.analysis.domain.values import Site
 from ddplint.analysis.matching import groups
 from ddplint.analysis.matching.sweep import Guarded, Mismatch, Pair, first_mismatch
 from ddplint.catalog import Catalog
+from ddplint.program.scopes import Scope
 
 
 class Imbalance(NamedTuple):
@@ -26,10 +27,10 @@ class Imbalance(NamedTuple):
     inside: Event | None  # the first event after the blamed one that is no half of a turn
 
     @property
-    def key(self) -> tuple[Site, Site]:
+    def key(self) -> tuple[Site, Scope]:
         """The same in every trace that holds it."""
         event = self.mismatch.ahead.event
-        return self.branch.site, event.chain[owner(event, self.branch)].site
+        return self.branch.site, event.chain[owner(event, self.branch)].site.scope
 
 
 def owner(event: Event, branch: Branch) -> int:

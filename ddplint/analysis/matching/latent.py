@@ -12,15 +12,15 @@ from ddplint.analysis.domain.guards import FALSE
 from ddplint.analysis.domain.values import Const, Site
 from ddplint.analysis.interpret import inputs, trace
 from ddplint.analysis.interpret.frames import Frame, bound
-from ddplint.analysis.matching.imbalances import Matcher
+from ddplint.analysis.matching.imbalances import Imbalance, Matcher, owner
 from ddplint.catalog.entries import RANK_RESULTS
 from ddplint.limits import CALLER_LEVELS, MOST_CALLERS
 from ddplint.program.scopes import Point, Scope
 
-Key = tuple[Site, Site]
+Key = tuple[Site, Scope]
 
 
-def standing(root: Frame, found: Mapping[Key, Branch], below: tuple[Scope, ...] = ()) -> set[Key]:
+def standing(root: Frame, found: Mapping[Key, Imbalance], below: tuple[Scope, ...] = ()) -> set[Key]:
     """Those of a function's imbalances that are still there under some chain of callers, or that no caller decides."""
     path = (root.scope, *below)
     if len(path) > CALLER_LEVELS or len({one.scope for one in root.program.flows.callers(root.scope)}) > MOST_CALLERS:
@@ -37,12 +37,13 @@ def standing(root: Frame, found: Mapping[Key, Branch], below: tuple[Scope, ...] 
             seen = {one.key for one in matcher.imbalances(partial(_is_among, {key[0] for key in left}))} & left
             kept |= standing(caller, {key: found[key] for key in seen}, path) if seen else seen
     events = [event for one in traces for event in one]
-    return kept | {key for key, branch in found.items() if not traces or _is_undecided(key, branch, events)}
+    return kept | {key for key, one in found.items() if not traces or _is_undecided(one, events)}
 
 
-def _is_undecided(key: Key, branch: Branch, events: list[Event]) -> bool:
+def _is_undecided(found: Imbalance, events: list[Event]) -> bool:
     """Whether the callers run an operation but lose sight of why its branch divides the ranks."""
-    sent = [event for event in events if any(link.site == key[1] for link in event.chain)]
+    branch, sites = found.branch, {one.event.chain[owner(one.event, found.branch)].site for one, _ in found.alone}
+    sent = [event for event in events if any(link.site in sites for link in event.chain)]
     guards = [one.guard for event in sent for one in event.branches if one.site == branch.site]
     if not sent or any(guard.varies or guard.atoms("agreed") for guard in guards):
         return False
