@@ -119,6 +119,7 @@ class Revision:
             names, program.hierarchy, program.points_to, program.graph, program.flows
         )
         effects.added, effects.handing = self._added, self._carried(earlier.effects.handing)
+        effects.wrapped = self._carried(earlier.effects.wrapped)
         for name, holders in earlier.effects.changed_fields.items():
             pairs = ((self.twin(holder), self._carried(owner)) for holder, owner in holders)
             effects.changed_fields[name] = [(holder, owner) for holder, owner in pairs if holder and owner]
