@@ -35,7 +35,7 @@ class Cache:
         return Report(list(map(_restored, kept[0])), [], *kept[1:]) if is_whole else None
 
     def save_report(self, report: Report) -> None:
-        self._report.save((list(map(_plain, report.findings)), report.counts, report.covered))
+        self._report.save((list(map(_plain, report.findings)), report.counts, report.covered, report.askers))
 
     def lowered(self) -> dict[str, bytes]:
         kept = self._lowered.load() or {}

@@ -47,5 +47,5 @@ class Report:
     crashes: list[Crash]
     counts: dict[str, tuple[int, ...]] = field(default_factory=dict)  # a file's rank tests, collectives, wrapped models
     covered: frozenset[str] = frozenset()  # the files of which it has every finding
-    # Each file that has a finding, with the file and number of the scope whose question gave it. It is not cached.
+    # Each file that has a finding, with the file and number of the scope whose question gave it.
     askers: set[tuple[str, str, int]] = field(default_factory=set)

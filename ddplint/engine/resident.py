@@ -35,8 +35,13 @@ class Snapshot:
     plans: list[tuple[Project, Job]]
     analysed: dict[str, tuple[Linked, Report]] = field(default_factory=dict)  # by root
 
-    def result(self, options: Options | None = None) -> Result:
-        return carry_out(self.plans, options or self.options, self.texts, self._outcome)
+    def result(self) -> Result:
+        return carry_out(self.plans, self.options, self.texts, self._outcome)
+
+    def unfiltered(self) -> Result:
+        """With findings of every confidence, and those in the baseline."""
+        plans = [(replace(one, settings=replace(one.settings, min_confidence="low")), job) for one, job in self.plans]
+        return carry_out(plans, replace(self.options, use_baseline=False), self.texts, self._outcome)
 
     def _outcome(self, job: Job) -> Outcome:
         return outcome_of(job, self.analysed[job.root][1])
@@ -59,7 +64,12 @@ def check(paths: Sequence[str], options: Options, texts: Mapping[str, str], earl
         before = earlier.analysed[job.root][0] if earlier and job.root in earlier.analysed else None
         cache = Cache(job.cache_dir, job, sources) if job.cache_dir and not before else None
         linked = link(job, sources, cache, earlier=before)
-        snapshot.analysed[job.root] = linked, report(linked, sources, job)
+        found = cache.report() if cache else None
+        if found is None:
+            found = report(linked, sources, job)
+            if cache and not found.crashes:
+                cache.save_report(found)
+        snapshot.analysed[job.root] = linked, found
     return snapshot
 
 
@@ -70,7 +80,7 @@ def draft(paths: Sequence[str], texts: Mapping[str, str], earlier: Snapshot) -> 
     [(project, job)] = earlier.plans
     before, found = earlier.analysed[job.root]
     reported = frozenset(path for path in paths if not project.exclude.covers(path))
-    sources = Sources({**before.texts, **texts})
+    sources = Sources({path: text for path, text in {**before.texts, **texts}.items() if not path.endswith(".ipynb")})
     now = {path: source.text if (source := sources.get(path)) else None for path in reported}
     edited = [path for path, text in now.items() if text != before.texts.get(path)]
     if not all(path in before.program.names.modules and now[path] is not None for path in edited):
@@ -78,7 +88,7 @@ def draft(paths: Sequence[str], texts: Mapping[str, str], earlier: Snapshot) -> 
     job = replace(job, reported=reported, unsaved=sources.unsaved)
 
     def analyse() -> tuple[Linked, Report]:
-        files = {path: load(path, Lowerer(texts)(path)) for path in edited}
+        files = {path: load(path, Lowerer(sources.unsaved)(path)) for path in edited}
         revision = Revision(before.program, {path: one.ir or _NO_CODE for path, one in files.items()})
         linked = replace(before, files={**before.files, **files}, program=revision.program)
         program, modules = linked.program, before.program.names.modules

@@ -38,6 +38,7 @@ class Names:
                 self._put(Module(path, self.layout.module_name(path), files[path]), old)
         self._bound: dict[tuple[Scope, str], Definitions] = {}
         self._static: dict[tuple[Scope, Id], Definitions] = {}
+        self.modules_run = cache(self._modules_run)
         self.mentioning, self.imports = cache(self._mentioning), cache(self._imports)
 
     def _put(self, module: Module, old: Module | None) -> None:
@@ -188,7 +189,7 @@ class Names:
             )
         return found or (() if level else (Object("external", name=dotted),))
 
-    def modules_run(self, importer: Scope, node: Import) -> list[Scope]:
+    def _modules_run(self, importer: Scope, node: Import) -> list[Scope]:
         """The bodies of the modules that an import names."""
         folder, path = os.path.dirname(importer.module.path), tuple(node[2].split("."))
         files = (self.layout.file_of(folder, node[1], part) for part in (path[:-1], path) if part)

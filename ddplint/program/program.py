@@ -69,11 +69,14 @@ class Program:
     @cached_property
     def timing(self) -> Sites:
         """Those that may give it a timeout, through their arguments or their object."""
-        calls = ((one, one.node) for one in self.effects.calls(lambda entry: entry.creates))
         given = (
             one
-            for one, node in calls
-            if node[0] != "call" or node[2] or node[3] or any(entry.on for entry in self.graph.entries(*one))
+            for one in self.effects.calls(lambda entry: entry.creates)
+            for entry in self.graph.entries(*one)
+            if (node := one.node)[0] != "call"
+            or entry.on
+            or node[2]
+            or {"", entry.timeout, entry.handlers} & {*node[3]}
         )
         return self.effects.closure(given, imports=True)
 

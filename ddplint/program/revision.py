@@ -139,7 +139,7 @@ class _Extending(Effects):
 
     def closure(self, direct: Iterable[Point], *options: Any, **named: Any) -> Sites:
         calls = (call for function, calls in self.added.items() if function in self.known for call in calls)
-        found = super().closure([*direct, *calls], *options, **named, settled=self.known)
+        found = super().closure([*direct, *calls], *options, **{**named, "settled": self.known})
         return self.known | {scope: sites | self.known.get(scope, set()) for scope, sites in found.items()}
 
 
