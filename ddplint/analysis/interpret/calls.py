@@ -107,6 +107,8 @@ def _result(at: At, target: Target, path: Path) -> Value:
     if not inner:
         return library.result(at.call(target), path)
     value = inner.remembered(("returned", path), lambda: bounded(inner, path, lambda: returned(inner, path)))
+    if inner.scope.name == CALLED[-1] and is_opaque(value):
+        value = _widened(inner, path)
     for branch in inner.entry:
         value = join(branch.guard, value, data.project(NONE, path))
     stand_in = at.program.catalog.function_stand_ins.get(target.name) or (
@@ -132,7 +134,7 @@ def _widened(inner: Frame, path: Path) -> Value:
     may_agree = inner.scope in inner.program.communicating and inner.scope.name not in CALLED
     is_contents = not data.is_plain(path) and path[-1:] not in ((COUNT,), (SHAPE,))
     cause = is_contents and not may_agree and next(filter(None, map(cause_of, data.until_varying(given))), None)
-    is_data = cause and cause.origin == data.OWN_DATA.origin and (inner.scope.name in CALLED or not inner.scope.owner)
+    is_data = cause and cause.origin == data.OWN_DATA.origin
     return data.project(data.own(inner.identity, cause) if cause and is_data else Unknown(inner.identity), path)
 
 
@@ -208,4 +210,7 @@ def iterated(instance: Ref, path: Path) -> Value | None:
                 found = bounded(inner, path, partial(returned, inner, path if name == "__iter__" else path[1:]))
             if path != (COUNT,) or name == "__len__" or cause_of(found):
                 return found
-    return None
+    functions = frame.program.catalog.functions
+    bases = (functions.get(base) for cls in classes for base in frame.program.hierarchy.order(cls) if type(base) is str)
+    is_loader = path[0] != COUNT and any(entry and entry.returns == "loader" for entry in bases)
+    return ranks.plain(frame, "loader", instance.identity, path) if is_loader else None

@@ -210,6 +210,8 @@ class _Dispatch:
                     yield Target(guard, name, arguments, receiver, callee=f"{leaf.name} {name}")
                     rest &= ~guard
             callees = [one for one in callees if not self._is_of_wrapper(one)]
+        if len({library.entry_of(catalog, one) or one for one in callees if one.kind != "foreign"}) == 1:
+            callees = [one for one in callees if one.kind != "foreign"][-1:]
         if len(callees) == 1 and _is_plain(callees[0]):
             yield from _under(rest, self._any_of(callees, arguments, receiver))
             return

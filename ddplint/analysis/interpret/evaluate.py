@@ -57,7 +57,15 @@ from ddplint.analysis.models.context import NO_ENTRY, Call
 from ddplint.catalog import entries
 from ddplint.ir import nodes as ir
 from ddplint.ir.nodes import NOTHING, Id
-from ddplint.limits import LONGEST_PATH, MOST_CONTROL_STEPS, MOST_GUARD_STEPS, MOST_KEYS, MOST_OPTIONS, MOST_QUERY_STEPS
+from ddplint.limits import (
+    LONGEST_PATH,
+    MOST_CONTROL_STEPS,
+    MOST_GUARD_STEPS,
+    MOST_KEYS,
+    MOST_NESTED_STEPS,
+    MOST_OPTIONS,
+    MOST_QUERY_STEPS,
+)
 from ddplint.program.library import ANY_VALUE
 from ddplint.program.objects import Object
 from ddplint.program.places import EACH, Path, is_item
@@ -83,6 +91,7 @@ def evaluate(frame: Frame, position: Id, path: Path, at: Id) -> Value:
     interpreter = frame.interpreter
     if interpreter.query.left is inf:
         unknown = _unknown(frame, position, node, path)
+        interpreter.last_step = interpreter.steps_left - MOST_NESTED_STEPS
         interpreter.guard_steps = MOST_GUARD_STEPS if path[-1:] and path[-1] in _OF_OBJECTS else MOST_CONTROL_STEPS
         known = interpreter.query.within(MOST_QUERY_STEPS, lambda: evaluate(frame, position, path, at), unknown)
     else:
@@ -236,7 +245,8 @@ def _item(frame: Frame, position: Id, node: ir.Item, path: Path) -> Value:
             else found
         )
 
-    kind = index.get(KIND)
+    is_looked_up = frame.nodes[node[2]][0] in ("item", "call") and path[-1:] and path[-1] in _OF_OBJECTS
+    kind = Unknown(index.identity) if is_looked_up else index.get(KIND)
     if type(kind) is Const or data.is_plain(path) or path[-1:] == (FORWARD,):
         return each(kind, at) if not splits_ranks(kind) else at(Unknown(0))
     if not containers.is_a(whole, "list", "tuple", "dict") and path in ((), (COUNT,), (SHAPE,)):  # as a tensor is

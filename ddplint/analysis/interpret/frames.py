@@ -58,6 +58,7 @@ class Interpreter:
         self.root = cache(self.fresh)
         self.steps_left = MOST_STEPS
         self.query, self.inputs, self.guard = Budget(), Budget(), Budget()
+        self.last_step = 0  # at which the present query still follows a call, a test or an input
         self.guard_steps = 0  # for each test on the way to the value that is asked for
         self.is_too_deep = False  # a call was not followed for its depth
         self.pending: set[Hashable] = set()  # questions that are being answered, and may lead to themselves
@@ -70,17 +71,17 @@ class Interpreter:
         return Frame(self, scope, hash((scope.module.path, scope.number)))
 
     def attempt(self, key: Hashable, budget: Budget, steps: int, work: Callable[[], T]) -> T | None:
-        """An answer, unless it takes too many steps. Then it is not sought again, and costs who asked nothing."""
-        if key in self.costly:
-            return None
+        """An answer, unless it takes too many steps. Then it is not sought again. Who asked keeps its own steps."""
         if budget.left is not inf:
-            return work()
+            return None if key in self.costly else work()
+        if key in self.costly or (self.query.left is not inf and self.steps_left < self.last_step):
+            return None
         outer = [(one, one.left) for one in (self.guard, self.inputs, self.query) if one.left is not inf]
         for one, _ in outer:
             one.left += steps
         found = budget.within(steps, work, None)
         for one, left in outer:
-            one.left = left if found is None else one.left - steps
+            one.left = left
         if found is None:
             self.costly.add(key)
         return found

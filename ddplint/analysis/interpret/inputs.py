@@ -148,11 +148,10 @@ def _once(frame: Frame, key: Hashable, placeholder: Value, work: Callable[[], Va
             return placeholder
         interpreter.pending.add(key)
         try:
-            interpreter.answers[key] = (
-                interpreter.attempt(key, interpreter.inputs, MOST_INPUT_STEPS, work) or placeholder
-            )
+            found = interpreter.attempt(key, interpreter.inputs, MOST_INPUT_STEPS, work)
         finally:
             interpreter.pending.discard(key)
+        return placeholder if found is None else interpreter.answers.setdefault(key, found)
     return interpreter.answers[key]
 
 
@@ -222,15 +221,17 @@ def _arguments(frame: Frame, position: Id, path: Path) -> Iterator[Value]:
         yield _variadic(inner, position, "**", path) if is_mapping else _passed(inner, position, path)
 
 
+def _is_telling(value: Value, path: Path) -> bool:
+    has_aspect = path[-1:] and path[-1] in ASPECTS
+    is_set = has_aspect and any(type(leaf) is Made or leaf == Const(True) for leaf in leaves(value))
+    return bool(is_set or variance_of(value).cause)
+
+
 def _merged(values: Iterable[Value], unknown: Value, path: Path) -> Value:
     """The first value that differs between ranks or is a wrapper. Else one that says what all have in common."""
     seen = []
     for value in values:
-        if variance_of(value).cause or (
-            path[-1:]
-            and path[-1] in ASPECTS
-            and any(type(leaf) is Made or leaf == Const(True) for leaf in leaves(value))
-        ):
+        if _is_telling(value, path):
             return value
         seen.append(value)
     found = [leaf for value in seen for leaf in leaves(value) if leaf not in (NONE, MISSING)]
@@ -296,6 +297,7 @@ def _field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value
         for method in writers[:MOST_CALLERS]
         if method.name not in CONSTRUCTORS
         for one in _stored_by(frame, method, path, unknown)
+        if one not in starts
     ]
     for holder, owner in program.effects.changed_fields.get(name, ())[:MOST_CALLERS] if path[-1] == WRAPPER else ():
         if holder in program.hierarchy.relatives(cls) and (owner.position or not owner.scope.has_receiver):
@@ -313,7 +315,7 @@ def _stored_by(frame: Frame, method: Scope, path: Path, before: Value) -> Iterat
     """What a field may hold once a method has run. The frame is a fresh one, since it sees only a placeholder."""
     writer = frame.interpreter.fresh(method)
     value = writer.value(0, path, writer.summary.end)
-    if value != writer.value(0, path, 0):
+    if value != writer.value(0, path, 0) or _is_telling(value, path):  # the base class's field may have it already
         callers = called_where(writer) if path[-1] not in ASPECTS else TRUE
         value = value if callers is TRUE else choice(((callers, value), (~callers, before)))
         yield assuming(frame.guards, value, Assumption(Assumed.FIELD, method.qualname))

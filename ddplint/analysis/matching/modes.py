@@ -10,7 +10,7 @@ from ddplint.analysis.domain.events import Branch
 from ddplint.analysis.domain.guards import FALSE, Guard, all_of, any_of
 from ddplint.analysis.domain.joins import cause_of_guard, options, where
 from ddplint.analysis.domain.topology import RANKS
-from ddplint.analysis.domain.values import MODE, Arguments, Mode, Operand, Site, Unknown, Value
+from ddplint.analysis.domain.values import KIND, MODE, Arguments, Mode, Operand, Site, Unknown, Value
 from ddplint.analysis.interpret import control, dispatch, inputs, trace
 from ddplint.analysis.interpret.dispatch import targets
 from ddplint.analysis.interpret.frames import Frame, Ref
@@ -24,6 +24,7 @@ from ddplint.ir.nodes import OWN, Id
 from ddplint.limits import CALLER_LEVELS
 from ddplint.program.objects import INSTANCES
 from ddplint.program.places import Key
+from ddplint.program.program import Program
 from ddplint.program.scopes import Scope, last_name
 
 Shapes = Mapping[Scope, ModeShapes]
@@ -149,7 +150,7 @@ def _consequence(at: At, model: Operand, shapes: Shapes) -> str | None:
         if frame.scope in shapes or any(guard.levels & levels for guard in returns):
             return "it returns something else in each"
     is_strict = any(not wrappers.allows_unused(at, one) for _, one in wrappers.wrappers_of(at, model))
-    uses = (use for frame in frames for use in _layer_uses(frame, (), ()))
+    uses = (use for frame in frames for use in _layer_uses(frame, ()))
     return (
         "it uses different parameters in each" if is_strict and any(use.guard.levels & levels for use in uses) else None
     )
@@ -166,19 +167,23 @@ class _LayerUse(NamedTuple):
         return all_of(one.guard for one in self.branches)
 
 
-def _layer_uses(frame: Frame, prefix: tuple[object, ...], outer: tuple[Branch, ...]) -> Iterator[_LayerUse]:
+def _layer_uses(frame: Frame, outer: tuple[Branch, ...]) -> Iterator[_LayerUse]:
     """Where a forward, and what it calls, use the layers that have parameters."""
+    program, scope = frame.program, frame.scope
     for position, node in enumerate(frame.nodes):
         if node[0] != "call":
             continue
         callee = frame.nodes[node[1]]
-        is_layer = _has_parameters(frame, node[1])
-        is_named = callee[0] == "attribute" and not is_layer and _has_parameters(frame, callee[1]) and callee[1] != 0
-        is_followed = frame.depth < 2 * CALLER_LEVELS and frame.program.graph.reached(frame.scope, position)
+        is_layer = _has_parameters(program, scope, node[1])
+        is_named = (
+            callee[0] == "attribute" and callee[1] and not is_layer and _has_parameters(program, scope, callee[1])
+        )
+        reached = program.graph.reached(scope, position) if frame.depth < 2 * CALLER_LEVELS else ()
+        is_followed = any(_runs_layers(program, one, only_some=is_layer) for one in reached)
         if not (is_layer or is_named or is_followed) or (branches := control.branches(frame, position)) is None:
             continue
         if is_layer or is_named:
-            layer = frame.value(callee[1] if is_named and callee[0] == "attribute" else node[1], (), position)
+            layer = frame.value(callee[1] if is_named and callee[0] == "attribute" else node[1], (KIND,), position)
             identities = tuple(getattr(leaf, "identity", None) for _, leaf in options(layer))
             yield _LayerUse(
                 identities,
@@ -187,12 +192,27 @@ def _layer_uses(frame: Frame, prefix: tuple[object, ...], outer: tuple[Branch, .
                 last_name(frame.nodes, position),
             )
         for inner in control.frames_of(frame, position) if is_followed else ():
-            yield from _layer_uses(inner, prefix, (*outer, *branches))
+            yield from _layer_uses(inner, (*outer, *branches))
 
 
-def _has_parameters(frame: Frame, position: Id) -> bool:
-    program = frame.program
-    for one in program.points_to.of(frame.scope, position):
+def _runs_layers(program: Program, function: Scope, only_some: bool) -> bool:
+    """Whether a function may call a layer that has parameters or, with `only_some`, may skip one."""
+    key = (_runs_layers, function, only_some)
+    if key not in program.memo:
+        program.memo[key] = False
+        tested = min((one[1] for one in function.body.regions if one[0] == "if"), default=len(function.nodes))
+        program.memo[key] = any(
+            (is_counted and _has_parameters(program, function, node[1]))
+            or any(_runs_layers(program, one, not is_counted) for one in program.graph.reached(function, at))
+            for at, node in enumerate(function.nodes)
+            if node[0] == "call"
+            for is_counted in [not only_some or at >= tested]
+        )
+    return bool(program.memo[key])
+
+
+def _has_parameters(program: Program, scope: Scope, position: Id) -> bool:
+    for one in program.points_to.of(scope, position):
         if one.kind == "typed" and (
             program.catalog.types[one.name].has_parameters or program.catalog.types[one.name].holds_layers
         ):
@@ -237,7 +257,7 @@ def _skipped(at: At, model: Operand, backward: Site) -> Iterator[UnusedParameter
     loaded = tuple(Assumption(Assumed.SETTINGS, file) for _, file in given if file)
     mode, either = model.get(MODE), Unknown(hash((at.identity, MODE)), "input")
     [level] = truth_of(at, either).levels
-    uses = [use for frame in _in_mode(at, either) for use in _layer_uses(frame, (), ())]
+    uses = [use for frame in _in_mode(at, either) for use in _layer_uses(frame, ())]
     for layer in dict.fromkeys(use.layer for use in uses):
         own = [use for use in uses if use.layer == layer]
         runs = any_of(use.guard for use in own)

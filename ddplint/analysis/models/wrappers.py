@@ -104,8 +104,12 @@ def _wrapped(call: Call, model: Operand, index: int, path: Path) -> Value:
         made = call.made(kind.name)
         arguments = replace(made.arguments, keywords={**made.arguments.keywords, MODEL: model})
         wrapper = replace(made, identity=hash((made.identity, index)), arguments=arguments)
-        return each(model.get(KIND), lambda leaf: NONE if type(leaf) is Const else wrapper)
-    if kind.forward and containers.is_a(model, "loader") and data.asks_for_items(path):  # it is dealt out
+        return (
+            each(model.get(KIND), lambda leaf: NONE if type(leaf) is Const else wrapper)
+            if call.entry.wraps_all
+            else wrapper
+        )
+    if kind.forward and data.asks_for_items(path) and containers.is_a(model, "loader"):  # it is dealt out
         collated = model.get(*path)
         is_known = path[-1] in (COUNT, SHAPE) or NONE in leaves(collated)
         return collated if is_known and cause_of(collated) else ranks.plain(call.at, "loader", call.at.identity, path)
