@@ -52,13 +52,12 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
     Assumed.SLOW: "low",
     Assumed.USED: "low",
 }
-_OF_THE_WAY = (Assumed.PATH, Assumed.OVERRIDE)  # each may well hold, but two seldom hold together
 SUREST_FIRST: tuple[Confidence, ...] = ("high", "medium", "low")
 
 
 def confidence(assumptions: Iterable[Assumption]) -> Confidence:
     """That of the weakest assumption. A finding that rests on the code alone is `high`."""
     kinds = [one.kind for one in set(assumptions)]
-    if sum(kind in _OF_THE_WAY for kind in kinds) > 1:
+    if kinds.count(Assumed.PATH) > 1:  # each may well hold, but two seldom hold together
         return "low"
     return max((_CONFIDENCE[kind] for kind in kinds), key=SUREST_FIRST.index, default="high")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard
@@ -12,6 +12,7 @@ from ddplint.analysis.domain.values import (
     COUNT,
     FORWARD,
     KIND,
+    MISSING,
     MODE,
     NONE,
     SHAPE,
@@ -31,11 +32,12 @@ from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.interpret.surroundings import At
 from ddplint.analysis.models import containers, data, library, ranks, wrappers
 from ddplint.catalog.entries import RANK_RESULTS
-from ddplint.ir.nodes import Id
+from ddplint.ir.nodes import Id, operands
 from ddplint.limits import MOST_CALL_STEPS
 from ddplint.program.callgraph import CALLED
 from ddplint.program.objects import INSTANCES
 from ddplint.program.places import EACH, Path
+from ddplint.program.scopes import Scope
 
 
 def result(frame: Frame, position: Id, path: Path) -> Value:
@@ -106,9 +108,7 @@ def _result(at: At, target: Target, path: Path) -> Value:
         return data.project(Unknown(at.identity, "input"), path) if is_default else held
     if not inner:
         return library.result(at.call(target), path)
-    value = inner.remembered(("returned", path), lambda: bounded(inner, path, lambda: returned(inner, path)))
-    if inner.scope.name == CALLED[-1] and is_opaque(value):
-        value = _widened(inner, path)
+    value = inner.remembered(("returned", path), lambda: _of_layer(inner, path) or _returned(inner, path))
     for branch in inner.entry:
         value = join(branch.guard, value, data.project(NONE, path))
     stand_in = at.program.catalog.function_stand_ins.get(target.name) or (
@@ -117,6 +117,32 @@ def _result(at: At, target: Target, path: Path) -> Value:
     if stand_in in RANK_RESULTS and not path and is_opaque(value) and _is_about_processes(inner):
         return ranks.guessed(at, str(stand_in), target.name, target.name, path)
     return value
+
+
+def _returned(inner: Frame, path: Path) -> Value:
+    return bounded(inner, path, lambda: returned(inner, path))
+
+
+def _of_layer(inner: Frame, path: Path) -> Value | None:
+    """What a layer computes from this rank's data is data too, with no need to see how."""
+    if inner.scope.name != CALLED[-1] or data.is_plain(path) or path[-1:] in ((COUNT,), (SHAPE,), (FORWARD,)):
+        return None
+    value = _widened(inner, path)
+    kinds = leaves(_returned(inner, (*path, KIND))) if cause_of(value) else []
+    return value if kinds and all(type(one) is Unknown or one == MISSING for one in kinds) else None
+
+
+def _may_agree(function: Scope, sites: Collection[Id]) -> bool:
+    """Whether a function returns what a collective has given or changed, perhaps scaled or in a tuple."""
+    sent = {one for at in sites for one in (at, *operands(function.nodes[at])[1:])}
+    for position in (pending := [value for _, value in function.results]):
+        node = function.nodes[position]
+        parts = operands(node)
+        is_method = node[0] == "call" and function.nodes[node[1]][0] == "attribute"
+        pending += parts if node[0] in ("phi", "sequence", "dict") else parts[:1] * (node[0] != "call" or is_method)
+        if position in sent or len(pending) > MOST_CALL_STEPS:
+            return True
+    return False
 
 
 def bounded(inner: Frame, path: Path, work: Callable[[], Value]) -> Value:
@@ -131,7 +157,8 @@ def _widened(inner: Frame, path: Path) -> Value:
     given = inner.arguments.all()[inner.scope.has_receiver :] if inner.arguments else []
     if path[-1:] == (FORWARD,):
         return data.forward_among(given)
-    may_agree = inner.scope in inner.program.communicating and inner.scope.name not in CALLED
+    sites = inner.program.communicating.get(inner.scope)
+    may_agree = sites and (inner.scope.name not in CALLED or _may_agree(inner.scope, sites))
     is_contents = not data.is_plain(path) and path[-1:] not in ((COUNT,), (SHAPE,))
     cause = is_contents and not may_agree and next(filter(None, map(cause_of, data.until_varying(given))), None)
     is_data = cause and cause.origin == data.OWN_DATA.origin

@@ -210,6 +210,8 @@ class _Dispatch:
                     yield Target(guard, name, arguments, receiver, callee=f"{leaf.name} {name}")
                     rest &= ~guard
             callees = [one for one in callees if not self._is_of_wrapper(one)]
+        if receiver.position == 0 and len(callees) > 1:
+            callees = [one for one in callees if not self._is_elsewhere(one)] or callees
         if len({library.entry_of(catalog, one) or one for one in callees if one.kind != "foreign"}) == 1:
             callees = [one for one in callees if one.kind != "foreign"][-1:]
         if len(callees) == 1 and _is_plain(callees[0]):
@@ -233,6 +235,13 @@ class _Dispatch:
             yield from _under(rest, self._any_of(methods, arguments, receiver))
         else:
             yield Target(rest, name, arguments, receiver, callee=f". {name}")
+
+    def _is_elsewhere(self, callee: Object) -> bool:
+        """Whether a method's class has replaced the one that led here, and so never runs it."""
+        start, hierarchy = self._frame.stack(0)[-1].frame.scope, self._program.hierarchy
+        cls = callee.scope and callee.scope.owner
+        own = hierarchy.member(cls, start.name) if cls and start.owner in hierarchy.ancestors(cls) else None
+        return bool(own and own.scope and own.scope is not start and not own.scope.named(start.name))
 
     def _is_of_wrapper(self, callee: Object) -> bool:
         kind = self._program.catalog.types.get(callee.name.partition(" ")[0]) if callee.kind == "member" else None

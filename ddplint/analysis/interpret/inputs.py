@@ -65,7 +65,7 @@ def parameter(frame: Frame, position: Id, path: Path) -> Value:
     if kind == "**" and path[1:] == (WRAPPER,) and (given_by_hook := _hooked(frame, str(path[0][0]))):
         return ranks.plain(frame, given_by_hook, (frame.identity, path[0]), path[1:])
     stand_in = _stand_in(frame, position) if path != (KIND,) or is_opaque(value) else None
-    if not stand_in and kind == "positional" and data.asks_for_items(path) and _is_forward(frame) and position:
+    if not stand_in and kind == "positional" and data.asks_for_items(path) and _holds_data(frame, position):
         stand_in = "batch", True
     if not stand_in or variance_of(value).cause or (path == (KIND,) and stand_in[0] != "loader"):
         return value
@@ -88,10 +88,18 @@ def _stand_in(frame: Frame, position: Id) -> tuple[str, bool] | None:
     return (result, True) if result else None
 
 
-def _is_forward(frame: Frame) -> bool:
-    """What lies inside the arguments of a model's forward is data, unless the callers say otherwise."""
-    owner = frame.scope.owner if frame.scope.name == CALLED[-1] else None
-    return owner is not None and any(kind.module for kind in frame.program.hierarchy.types(owner))
+def _holds_data(frame: Frame, position: Id) -> bool:
+    """What lies inside a forward's arguments is data, and so are the tensors that an iterator is declared to give."""
+    scope, program = frame.scope, frame.program
+    is_forward = position and scope.owner and scope.name == CALLED[-1]
+    is_model = is_forward and scope.owner and any(kind.module for kind in program.hierarchy.types(scope.owner))
+    is_drawn = any(scope.nodes[callee] == ("global", "next") for callee in _callees_given(scope, position))
+    items = [one.rpartition("]")[2] for one in scope.body.signature[position][3] if is_drawn and "[]" in one]
+    return bool(is_model) or guesses.for_parameter(program.catalog, "", tuple(items), None) == "data"
+
+
+def _callees_given(scope: Scope, position: Id) -> list[Id]:
+    return [node[1] for user in scope.users.get(position, ()) if (node := scope.nodes[user])[0] == "call"]
 
 
 def _hooked(frame: Frame, parameter: str) -> str | None:

@@ -37,19 +37,22 @@ def standing(root: Frame, found: Mapping[Key, Imbalance], below: tuple[Scope, ..
             seen = {one.key for one in matcher.imbalances(partial(_is_among, {key[0] for key in left}))} & left
             kept |= standing(caller, {key: found[key] for key in seen}, path) if seen else seen
     events = [event for one in traces for event in one]
-    return kept | {key for key, one in found.items() if not traces or _is_undecided(one, events)}
+    is_fixed = bool(below) and len(root.scope.body.signature) == root.scope.has_receiver  # no argument turns it off
+    return kept | {key for key, one in found.items() if not traces or _is_undecided(one, events, is_fixed)}
 
 
-def _is_undecided(found: Imbalance, events: list[Event]) -> bool:
+def _is_undecided(found: Imbalance, events: list[Event], is_fixed: bool) -> bool:
     """Whether the callers run an operation but lose sight of why its branch divides the ranks."""
     branch, sites = found.branch, {one.event.chain[owner(one.event, found.branch)].site for one, _ in found.alone}
     sent = [event for event in events if any(link.site in sites for link in event.chain)]
     guards = [one.guard for event in sent for one in event.branches if one.site == branch.site]
-    if not sent or any(guard.varies or guard.atoms("agreed") for guard in guards):
+    if not sent:
+        return is_fixed
+    if any(guard.varies or guard.atoms("agreed") for guard in guards):
         return False
     causes = (atom.cause for atom in branch.guard.atoms("divergent") if atom.cause)
     needs = {one.kind for one in chain(branch.guard.assumptions, *(cause.assumptions for cause in causes))}
-    return Assumed.FIELD in needs or (bool(guards) and needs.isdisjoint((Assumed.RANK, Assumed.DATA)))
+    return is_fixed or Assumed.FIELD in needs or (bool(guards) and needs.isdisjoint((Assumed.RANK, Assumed.DATA)))
 
 
 def _is_a_job(callee: Frame, point: Point) -> bool:
