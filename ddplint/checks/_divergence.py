@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ddplint import policy
-from ddplint.analysis.domain.events import SHARDED_FORWARD, SYNCED_NORM
+from ddplint.analysis.domain.events import SHARDED_FORWARD, SYNCED_NORM, Branch
 from ddplint.analysis.domain.values import Site
 from ddplint.analysis.matching.candidates import Candidate, Divergence, Operation
 from ddplint.checks import _wording as wording
@@ -75,13 +75,13 @@ def witness(candidate: Candidate, code: Code, nature: Nature) -> Witness | None:
     if not isinstance(candidate, Divergence):
         return None
     first = min(candidate.operations, key=_doubt)
-    if _nature(candidate, first) != nature:
+    if _nature(code, candidate, first) != nature:
         return None
     branch = candidate.branch
     is_at_branch = nature in ("handler", "loop", "exit") or (nature == "data" and branch.is_exit)
     # The place follows from the first operation, but the message names the one that is surest to run.
     alike = [one for one in candidate.operations if is_at_branch or one.chain[0].site == first.chain[0].site]
-    alike = [one for one in alike if _nature(candidate, one) == nature]
+    alike = [one for one in alike if _nature(code, candidate, one) == nature]
     sent = min(alike, key=lambda one: (_doubt(one), one.event.is_first_only, one.conditions))
     return Witness(code, candidate, sent, branch.site if is_at_branch else _call(code, candidate, first))
 
@@ -101,12 +101,18 @@ def _call(code: Code, divergence: Divergence, operation: Operation) -> Site:
     return site
 
 
-def _nature(divergence: Divergence, operation: Operation) -> Nature:
+def _ends_a_stream(code: Code, branch: Branch) -> bool:
+    """A loop that is left on `StopIteration` is a `for` loop written out."""
+    handler = code.syntax(branch.test) if branch.loops and branch.kind in ("break", "return") else None
+    return isinstance(handler, ast.ExceptHandler) and getattr(handler.type, "id", "") == StopIteration.__name__
+
+
+def _nature(code: Code, divergence: Divergence, operation: Operation) -> Nature:
     branch, kind = divergence.branch, operation.event.kind
     if kind == "flag":
         return "flag"
     if branch.kind == "handler" or (divergence.cause and divergence.cause.is_exception):
-        return "handler"
+        return "loop" if _ends_a_stream(code, branch) else "handler"
     if branch.kind == "loop":
         return "loop"
     if divergence.cause and not divergence.cause.is_position:

@@ -11,9 +11,10 @@ from ddplint.finding import Finding
 def check(candidate: Candidate, code: Code) -> Finding | None:
     if not (seen := witness(candidate, code, "loop")):
         return None
+    test = code.condition(seen.divergence.branch.test)
     return seen.finding(
         "DDP105",
-        f"ranks may go round this loop a different number of times, as {code.condition(seen.site)} depends on "
+        f"ranks may go round this loop a different number of times, as {test} depends on "
         f"{seen.origin}, yet each pass runs {seen.operation} "
         f"{seen.there}",
         "agree on the number of passes first, move the collective after the loop, or join uneven inputs",
