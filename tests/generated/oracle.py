@@ -1,27 +1,37 @@
-"""Runs a generated program on four ranks, against a fake `torch.distributed` that records each collective."""
+"""Runs a generated program on four ranks, against a fake `torch.distributed` that records each operation.
 
-import ast
+No operation carries a value, so each rank runs alone. Their records are then played against each other.
+"""
+
 import builtins
 import contextlib
 import inspect
 import re
 import sys
+from collections import deque
 from dataclasses import dataclass, field
-from itertools import combinations, product
+from itertools import product
 from types import SimpleNamespace
+from typing import NamedTuple
 
 RANKS, RANKS_PER_NODE = 4, 2
-SETTINGS = [
-    (SimpleNamespace(save=save, resume=resume, steps=steps), verbose)
-    for save, resume, verbose, steps in product([False, True], [False, True], [False, True], [0, 1, 2])
-]
-_COLLECTIVE = re.compile(r"(barrier|all_reduce|broadcast)\(")
+WORLD = (0, tuple(range(RANKS)))  # a group is its number and its members
+SETTINGS = {"save": (False, True), "resume": (False, True), "verbose": (False, True), "steps": (0, 1, 2)}
+BATCH_SUMS = (0, 1)
+_OPERATION = re.compile(r"(barrier|all_reduce|broadcast|send|recv)\(")
+
+
+class Operation(NamedTuple):
+    """It ends once each of its members has an equal one next."""
+
+    members: tuple
+    what: tuple
 
 
 @dataclass
 class Run:
     operations: list = field(default_factory=list)
-    stacks: set = field(default_factory=set)  # for each collective, the lines that led to it
+    reached: set = field(default_factory=set)  # the file and line of each operation
     entered: set = field(default_factory=set)  # the code of each function that ran
     failed: bool = False
 
@@ -35,18 +45,26 @@ class Verdict:
 
 
 def judge(files):
-    trees = {name: ast.parse(text) for name, text in files.items()}
-    modules = {name: compile(tree, name, "exec") for name, tree in trees.items()}
-    jobs = [[_run(modules, rank, *settings) for rank in range(RANKS)] for settings in SETTINGS]
-    nodes = [(name, node) for name, tree in trees.items() for node in ast.walk(tree)]
-    loops = [(name, node) for name, node in nodes if isinstance(node, ast.For)]
-    looped = {(name, line) for name, loop in loops for line in range(loop.lineno, loop.end_lineno + 1)}
+    modules = {name: compile(text, name, "exec") for name, text in files.items()}
+    jobs = list(_jobs(modules, "".join(files.values())))
+    runs = [run for job in jobs for run in job]
+    finished = [job for job in jobs if not any(run.failed for run in job)]  # the launcher ends the others
     defined = {code for module in modules.values() for code in _definitions(module)}
     # Every function is an entry point to ddplint, so one that never ran may hold a bug that no run shows.
-    all_ran = defined <= {code for job in jobs for run in job for code in run.entered}
+    all_ran = defined <= set().union(*(run.entered for run in runs))
     return Verdict(
-        _hangs(jobs, looped), all_ran and not _dead_after_failure(jobs, files) and all(map(_is_correct, jobs))
+        not all(map(_is_correct, finished)),
+        all_ran and not _dead_after_failure(jobs, files) and all(map(_is_correct, jobs)),
     )
+
+
+def _jobs(modules, text):
+    """A run for each rank, under all the settings that the program reads and each way to deal the batches."""
+    choices = [values if f".{name}" in text or name == "verbose" else values[:1] for name, values in SETTINGS.items()]
+    sums = BATCH_SUMS if ".sum()" in text else BATCH_SUMS[:1]
+    for values in product(*choices):
+        args = SimpleNamespace(**dict(zip(SETTINGS, values, strict=True)), rows=None)
+        yield from product(*([_run(modules, rank, args, total) for total in sums] for rank in range(RANKS)))
 
 
 def _definitions(code):
@@ -55,38 +73,34 @@ def _definitions(code):
         yield from _definitions(constant)
 
 
-def _hangs(jobs, looped):
-    finished = [job for job in jobs if not any(run.failed for run in job)]  # the launcher ends the others
-    for a, b in combinations(range(RANKS), 2):
-        only_a = {stack for job in finished for stack in job[a].stacks - job[b].stacks}
-        only_b = {stack for job in finished for stack in job[b].stacks - job[a].stacks}
-        # Where each has collectives of its own, some in a loop, ddplint is silent on purpose: it counts no turns.
-        excused = only_a and only_b and any(map(looped.intersection, only_a | only_b))
-        if not excused and any(job[a].operations != job[b].operations for job in finished):
-            return True
-    return False
-
-
 def _dead_after_failure(jobs, files):
     """ddplint forgets the settings that lead to a failure, so it may take a collective that they cut off for live."""
-    reached = {stack[0] for job in jobs for run in job for stack in run.stacks}
+    reached = set().union(*(run.reached for job in jobs for run in job))
     lines = (((name, number), line) for name, text in files.items() for number, line in enumerate(text.split("\n"), 1))
-    dead = any(_COLLECTIVE.search(line) for place, line in lines if place not in reached)
+    dead = any(_OPERATION.search(line) for place, line in lines if place not in reached)
     return dead and any(all(run.failed for run in job) for job in jobs)
 
 
 def _is_correct(job):
-    """The ranks that finish agree, and those that fail had agreed until then."""
-    agreed = next((run for run in job if not run.failed), job[0]).operations
+    """Whether every operation ends. While some ranks go on, nobody is held up by one that has failed."""
+    queues = [deque(run.operations) for run in job]
     some_finish = not all(run.failed for run in job)
-    return all(
-        run.operations == (agreed[: len(run.operations)] if run.failed and some_finish else agreed) for run in job
-    )
+
+    def joins(rank, operation):
+        return queues[rank][0] == operation if queues[rank] else job[rank].failed and some_finish
+
+    while heads := [queue[0] for queue in queues if queue]:
+        ready = next((head for head in heads if all(joins(rank, head) for rank in head.members)), None)
+        if not ready:
+            return False
+        for queue in filter(None, (queues[rank] for rank in ready.members)):
+            queue.popleft()
+    return True
 
 
-def _run(modules, rank, args, verbose):
+def _run(modules, rank, args, total):
     run = Run()
-    libraries = _libraries(rank, run, modules)
+    libraries = _libraries(rank, run, total)
 
     def load(name, _globals=None, _locals=None, members=(), _level=0):
         if f"{name}.py" not in modules:
@@ -95,40 +109,60 @@ def _run(modules, rank, args, verbose):
         exec(modules[f"{name}.py"], names)
         return SimpleNamespace(**names)
 
-    profiler = sys.getprofile()
-    sys.setprofile(lambda frame, *_: run.entered.add(frame.f_code))
+    tracer = sys.gettrace()
+    sys.settrace(lambda frame, *_: run.entered.add(frame.f_code))
     try:
-        load("main").main(args, verbose)
+        load("main").main(args, args.verbose)
     except SystemExit as ending:
         run.failed = bool(ending.code)
     except RuntimeError:
         run.failed = True
     finally:
-        sys.setprofile(profiler)
+        sys.settrace(tracer)
     return run
 
 
-def _libraries(rank, run, modules):
-    def record(*operation):
-        frame, stack = inspect.currentframe(), []
-        while frame := frame.f_back:
-            if frame.f_code.co_filename in modules:
-                stack.append((frame.f_code.co_filename, frame.f_lineno))
-        run.operations.append(operation)
-        run.stacks.add(tuple(stack))
+def _libraries(rank, run, total):
+    groups = [WORLD]
+
+    def record(members, *what):
+        if rank in members:  # as in torch, a call on another's group returns at once
+            run.operations.append(Operation(members, what))
+        caller = inspect.currentframe().f_back
+        while caller.f_code.co_filename == __file__:
+            caller = caller.f_back
+        run.reached.add((caller.f_code.co_filename, caller.f_lineno))
+
+    def collective(group, *what):
+        record(group[1], group, *what)
+
+    def message(source, target):
+        record((source, target), "message")
+
+    def new_group(ranks):
+        collective(WORLD, "new_group", *ranks)
+        groups.append((len(groups), tuple(ranks)))
+        return groups[-1]
 
     distributed = SimpleNamespace(
         get_rank=lambda: rank,
         get_world_size=lambda: RANKS,
-        barrier=lambda: record("barrier"),
-        all_reduce=lambda tensor, op="sum": record("all_reduce", op),
-        broadcast=lambda tensor, src: record("broadcast", src),
+        new_group=new_group,
+        barrier=lambda group=WORLD: collective(group, "barrier"),
+        all_reduce=lambda tensor, op="sum", group=WORLD: collective(group, "all_reduce", op),
+        broadcast=lambda tensor, src: collective(WORLD, "broadcast", src),
+        send=lambda tensor, dst: message(rank, dst),
+        recv=lambda tensor, src: message(src, rank),
         ReduceOp=SimpleNamespace(MAX="max"),
     )
+    batch = SimpleNamespace(sum=lambda: total)
     return {
         "contextlib": contextlib,
         "os": SimpleNamespace(environ={"LOCAL_RANK": str(rank % RANKS_PER_NODE)}),
         "sys": sys,
         "torch": SimpleNamespace(distributed=distributed, ones=lambda size: [1] * size),
         "torch.distributed": distributed,
+        "torch.utils.data": SimpleNamespace(
+            DataLoader=lambda rows, sampler: [batch, batch], DistributedSampler=lambda rows: None
+        ),
     }
