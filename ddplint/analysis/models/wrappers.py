@@ -104,8 +104,12 @@ def _wrapped(call: Call, model: Operand, index: int, path: Path) -> Value:
         made = call.made(kind.name)
         arguments = replace(made.arguments, keywords={**made.arguments.keywords, MODEL: model})
         wrapper = replace(made, identity=hash((made.identity, index)), arguments=arguments)
-        return each(model.get(KIND), lambda leaf: NONE if type(leaf) is Const else wrapper)
-    if kind.forward and containers.is_a(model, "loader") and data.asks_for_items(path):  # it is dealt out
+        return (
+            each(model.get(KIND), lambda leaf: NONE if type(leaf) is Const else wrapper)
+            if call.entry.wraps_all
+            else wrapper
+        )
+    if kind.forward and data.asks_for_items(path) and containers.is_a(model, "loader"):  # it is dealt out
         collated = model.get(*path)
         is_known = path[-1] in (COUNT, SHAPE) or NONE in leaves(collated)
         return collated if is_known and cause_of(collated) else ranks.plain(call.at, "loader", call.at.identity, path)
@@ -319,7 +323,8 @@ def settings_and_files(at: Surroundings, wrapper: Made, names: tuple[str, ...]) 
     for name, value in ((name, given.get()) for call in calls for name in names if (given := call.argument(name))):
         unsure = [leaf for leaf in leaves(value) if leaf != Const(False)]
         is_read = all(leaf == NONE or (type(leaf) is Unknown and leaf.kind != "computed") for leaf in unsure)
-        files = [at.program.settings.turning_off(getattr(leaf, "name", "") or name) for leaf in unsure if is_read]
+        keys = (getattr(leaf, "name", "") or name for leaf in unsure if is_read)
+        files = [at.program.settings.turning_off(key, at.site.scope.module.path) for key in keys]
         found.append((value, min(files, default="")))
     return found
 
