@@ -19,6 +19,7 @@ VERDICTS = {
     "DDP002": "finishes",
     "DDP003": "crashes",
     "DDP108": "crashes",
+    "DDP109": "crashes",
     "DDP202": "finishes",
     "DDP203": "crashes",
     "DDP205": "crashes",

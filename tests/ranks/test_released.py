@@ -2,6 +2,7 @@
 
 Each program has the structure of the reported code, reduced and written anew. It runs once as released, and once as a
 control with the fault taken out. The packages that are installed with the tests are called as they are.
+ddplint itself is run on each program that holds its fault in its own text.
 """
 
 import json
@@ -10,8 +11,6 @@ from textwrap import dedent
 
 import pytest
 from runner import run_programs
-
-pytestmark = pytest.mark.ranks
 
 HOUR, GLOO_DEFAULT = 3600, 1800
 
@@ -204,8 +203,23 @@ GROUPS = {
     # mmengine 0.10.7, mmengine/dist/utils.py:262, on one node. The control passes the timeout on.
     "mmengine": """
         dist.init_process_group("gloo", timeout=TIMEOUT)
-        groups = [dist.new_group(list(range(4)), timeout=TIMEOUT if CONTROL else None)]
+        groups = [dist.new_group([0, 1, 2, 3], timeout=TIMEOUT) if CONTROL else dist.new_group([0, 1, 2, 3])]
     """,
+}
+# The rule, and a text in the line that it reports. In the other programs the fault is inside an installed package.
+FINDINGS = {
+    "litgpt_last_example": ("DDP201", "predict()  # rank 0 waits"),
+    "litgpt_example_after_validation": ("DDP201", "predict()  # rank 0 waits"),
+    "litgpt_time_limit": ("DDP102", "break"),
+    "swift_push_to_hub": ("DDP101", "trainer.push_to_hub()"),
+    "swift_metric": ("DDP102", "return"),
+    "speechbrain_tokenizer": ("DDP104", "on_main(vocabulary.touch)"),
+    "llamafactory": ("DDP303", "init_device_mesh"),
+    "mmengine": ("DDP303", "new_group"),
+}
+KNOWN_MISSES = {
+    "swift_push_to_hub": "a later `assert` that depends on the rank is taken to end the job",
+    "speechbrain_tokenizer": "a library's method that is handed to a helper is not seen to write the file",
 }
 
 
@@ -245,6 +259,31 @@ def timeouts(outcome):
     return world, set(others)
 
 
+def reported(project, name, control):
+    """The rule and the line of each finding, notes aside."""
+    text = (
+        source(control, HANGS[name]) if name in HANGS else source(control, GROUPS_PRELUDE, GROUPS[name], GROUPS_REPORT)
+    )
+    project.write({"main.py": text})
+    findings = json.loads(project.run("--format", "json").stdout)
+    return [(each["code"], text.splitlines()[each["line"] - 1]) for each in findings if each["severity"] != "note"]
+
+
+@pytest.mark.parametrize("name", FINDINGS)
+def test_ddplint_reports_the_fault(project, name, request):
+    if reason := KNOWN_MISSES.get(name):
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+    code, text = FINDINGS[name]
+    assert [(rule, text in line) for rule, line in reported(project, name, control=False)] == [(code, True)]
+
+
+# The control of a group keeps the reported call, on a mesh that fits the world or in an arm that never runs.
+@pytest.mark.parametrize("name", [name for name in FINDINGS if name in HANGS])
+def test_ddplint_is_silent_on_the_control(project, name):
+    assert reported(project, name, control=True) == []
+
+
+@pytest.mark.ranks
 @pytest.mark.parametrize("name", HANGS)
 def test_hangs(hangs, name):
     outcome = hangs[name, False]
@@ -256,16 +295,19 @@ def test_hangs(hangs, name):
         assert marked <= stack if marked else rank.state == "done", str(outcome)
 
 
+@pytest.mark.ranks
 @pytest.mark.parametrize("name", HANGS)
 def test_control_finishes(hangs, name):
     assert_finishes(hangs[name, True])
 
 
+@pytest.mark.ranks
 @pytest.mark.parametrize("name", GROUPS)
 def test_group_misses_the_timeout(groups, name):
     assert timeouts(groups[name, False]) == (2 * HOUR, {GLOO_DEFAULT})
 
 
+@pytest.mark.ranks
 @pytest.mark.parametrize("name", GROUPS)
 def test_control_keeps_the_timeout(groups, name):
     assert timeouts(groups[name, True]) == (2 * HOUR, {2 * HOUR})
