@@ -124,8 +124,9 @@ class Tracer:
         if not all(event.guard.assumptions for event in events):
             state.shown.update(one.identity for one in dividing)
         events = [self._lifted(frame, position, event, outer) for event in events]
-        doubtful = [one for one in events if not _count([one])]
-        events = [one for one in events if _count([one]) or one is doubtful[0]]
+        if not (self._focus and self._is_focused(frame, position)):
+            doubtful = next((one for one in events if not _count([one])), None)
+            events = [one for one in events if one is doubtful or _count([one])]
         state.left.extend(one for event in events if event.kind == "exit" for one in _leaving(frame, event))
         return events
 
@@ -157,7 +158,7 @@ class Tracer:
         )
         if inner and frame.scope in frame.program.muting and At(frame, position).is_muted("uneven-steps"):
             inner = tuple(one for one in inner if one.kind not in ("loop", "break", "continue"))
-        guard = event.guard & _first_call(frame, position) if frame.depth else event.guard
+        guard = event.guard & _first_call(frame, position) if frame.depth and not frame.is_in_focus else event.guard
         return event._replace(branches=(*branches, *inner), loops=event.loops + loops, guard=guard)
 
     def _next_pass(
@@ -402,6 +403,9 @@ def _tested(frame: Frame, test: Id) -> Iterator[Id]:
     """The operands of a test, through its operators and the builtins that it calls."""
     node = frame.nodes[test]
     yield test
+    is_flag = node[0] == "operation" and node[1] in ("Not", "Is", "IsNot", "In", "NotIn", "Eq", "NotEq", "Lt", "Gt")
+    if node[0] == "operation" and not is_flag:  # a counter's remainder comes round again
+        return
     if node[0] == "operation" or node[0] == "phi" or (node[0] == "call" and frame.nodes[node[1]][0] == "global"):
         for part in node[2] if node[0] != "phi" else node[2:]:
             yield from _tested(frame, part)

@@ -139,7 +139,12 @@ def sized(key: Hashable, path: Path, operands: Iterable[Operand | None], is_sure
 def size_cause(size: Value) -> Cause | None:
     """Two unknown sizes may well be equal, and a buffer that only some ranks allocate is taken to fit."""
     found = leaves(size)
-    if all(type(leaf) is Const for leaf in found) or any(type(leaf) is Unknown and leaf.terms for leaf in found):
+    is_filled = Const(0) in found and any(guard.atoms("divergent") for guard, _ in options(size))  # by a loop
+    if (
+        is_filled
+        or all(type(leaf) is Const for leaf in found)
+        or any(type(leaf) is Unknown and leaf.terms for leaf in found)
+    ):
         return cause_of(size)
     return None if splits_ranks(size) or any(map(is_agreed, found)) else next(filter(None, map(cause_of, found)), None)
 

@@ -277,8 +277,6 @@ def _share(call: Call, path: Path) -> Value:
 
 def _parts(call: Call, path: Path) -> Value:
     whole = call.subject
-    if path == (COUNT,) and (given := call.arguments.positional):
-        return computed(call.name, given[-1].get())
     if len(path) == 2 and is_item(path[0]) and path[1] == COUNT and whole:
         is_even = containers.is_even(call.at, whole.get(COUNT))
         return Unknown(hash((call.at.identity, None if is_even else path[0])), "computed")

@@ -27,12 +27,12 @@ def values_of(read: Expr) -> list[Entry]:
 
 
 def named_files(frame: Frame) -> list[str]:
-    """The settings files that the code or a script names, in a project that loads such files."""
+    """The settings files that the code, a script or another such file names, in a project that loads such files."""
     listed = (name for one in frame.program.catalog.all(Activity) if one.does == _LOADS for name in one.names)
     frames = {one for name in listed for one in frames_spelling(frame, name.rpartition(".")[2])}
     loads = [call for one in frames for call in nodes_of(one, "call") if activity_of(call) == _LOADS]
     texts = [one.text for suffix in SUFFIXES for at in frames_spelling(frame, suffix) for one in nodes_of(at, "const")]
-    texts += [text for path, text in frame.program.settings.texts.items() if not path.endswith(SUFFIXES)]
+    texts += frame.program.settings.texts.values()
     names = {*re.findall(r"[\w.-]+", "\n".join(texts))}
     names |= {one.text + suffix for call in loads for _, one in call.items for suffix in SUFFIXES}
     return [path for path in frame.program.settings.texts if loads and os.path.basename(path) in names]
