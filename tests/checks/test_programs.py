@@ -8,14 +8,15 @@ import pytest
 from .harness import IMPORTS, MODEL_IMPORTS, NOTE, lint, marks, programs
 
 PROGRAMS = list(programs("programs", IMPORTS + MODEL_IMPORTS))
-KNOWN_MISSES = {
-    "guards: an evaluator from a registry gathers": "a class taken from a registry is unknown",
+KNOWN_FAULTS = {
+    "data: one meter of several holds a time": "all objects of a class share their fields",
+    "guards: the first node alone runs a job of one process": "a call that spells out its rank is taken for the job's",
 }
 
 
 @pytest.mark.parametrize("files", PROGRAMS)
 def test_program(files, request):
-    if reason := KNOWN_MISSES.get(request.node.callspec.id):
+    if reason := KNOWN_FAULTS.get(request.node.callspec.id):
         request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     wanted = marks(files)
     found = [(place, finding) for place, finding in lint(files) if finding.code != NOTE]

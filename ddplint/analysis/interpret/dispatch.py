@@ -214,7 +214,8 @@ class _Dispatch:
             callees = [one for one in callees if not self._is_elsewhere(one)] or callees
         if len({library.entry_of(catalog, one) or one for one in callees if one.kind != "foreign"}) == 1:
             callees = [one for one in callees if one.kind != "foreign"][-1:]
-        if len(callees) == 1 and _is_plain(callees[0]):
+        is_heir = receiver.position == 0 and self._frame.stack(0)[-1].frame.arguments is not None
+        if len(callees) == 1 and _is_plain(callees[0]) and not is_heir:
             yield from _under(rest, self._any_of(callees, arguments, receiver))
             return
         for guard, leaf in (

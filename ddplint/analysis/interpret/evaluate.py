@@ -56,7 +56,7 @@ from ddplint.analysis.models import containers, data, library, operators, ranks,
 from ddplint.analysis.models.context import NO_ENTRY, Call
 from ddplint.catalog import entries
 from ddplint.ir import nodes as ir
-from ddplint.ir.nodes import NOTHING, Id
+from ddplint.ir.nodes import NOTHING, Id, operands
 from ddplint.limits import (
     LONGEST_PATH,
     MOST_CONTROL_STEPS,
@@ -119,12 +119,9 @@ def _made(frame: Frame, position: Id, path: Path, at: Id) -> Value:
     node = frame.nodes[position]
     if node[0] == "global":
         return _global(frame, position, node, path, at)
-    if (
-        node[0] == "each"
-        and path[-1:]
-        and path[-1] in _OF_OBJECTS
-        and not frame.program.holds_object(frame.scope, position)
-    ):
+    is_plain_item = node[0] == "each" and path[-1:] and path[-1] in _OF_OBJECTS
+    is_plain_item = is_plain_item and not frame.program.holds_object(frame.scope, position)
+    if is_plain_item and (path != (KIND,) or not containers.is_a(Ref(frame, operands(node)[0], position), "loader")):
         return _unknown(frame, position, node, path)
     may_iterate = path and node[0] in ("call", "parameter", "attribute") and (path[0] == COUNT or is_item(path[0]))
     if may_iterate and (found := calls.iterated(Ref(frame, position, position), path)) is not None:

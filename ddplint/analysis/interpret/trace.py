@@ -109,7 +109,10 @@ class Tracer:
             or self._is_direct(frame, position)
             or (self._with_halves and program.may_hold_half(scope, position))
         )
-        branches = control.branches(frame, position) if is_followed or not (frame.depth or self._focus) else []
+        controls = frame.summary.controls(position) if is_followed or not (frame.depth or self._focus) else ()
+        if self._effect is CREATING:  # elsewhere the group is taken to exist
+            controls = tuple(one for one in controls if not _asks_for_group(frame, one))
+        branches = control.branches(frame, position, controls)
         if branches is None or frame.summary.is_doomed(position) or all_of(one.guard for one in branches) is FALSE:
             return []
         outer = (*frame.entry, *state.left, *branches)
@@ -268,6 +271,13 @@ class Tracer:
                 events = self.trace(frame.interpreter.root(module), MOST_EVENTS)
                 found += [one._replace(chain=(link, *one.chain), branches=()) for one in events if not one.branches]
         return found
+
+
+def _asks_for_group(frame: Frame, one: Control) -> bool:
+    summary, graph = frame.summary, frame.program.graph
+    tests = [region.test for region in (summary.around(one.test) if one.is_exit else (one,)) if region.kind == "if"]
+    calls = (at for test in tests[-1:] for at in summary.slice(test) if frame.nodes[at][0] == "call")
+    return any(entry.returns == "true" for at in calls for entry in graph.entries(frame.scope, at))
 
 
 def _count(events: Iterable[Event]) -> int:
