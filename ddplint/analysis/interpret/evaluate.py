@@ -361,9 +361,8 @@ def _combined(frame: Frame, position: Id, name: str, parts: list[Ref], path: Pat
         sizes = [one.get(COUNT) if one in held else one.get() for one in parts]
         return operators.arithmetic(frame, "Mult" if name == "Mult" else "Add", *sizes)
     if not data.asks_for_items(path):
-        return data.project(
-            next(leaf for one in held for leaf in leaves(one.get(KIND)) if type(leaf) is Container), path
-        )
+        kinds = (leaf for one in held for leaf in leaves(one.get(KIND)) if type(leaf) is Container)
+        return data.project(next(kinds, Container("list")), path)
     items = [one.get(path[0] if name == "BitOr" else EACH, *path[1:]) for one in held]
     return either(frame.guards, (frame.identity, position), [one for one in items if one != MISSING] or [MISSING])
 
