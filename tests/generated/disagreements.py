@@ -7,7 +7,6 @@ KNOWN = {
     "a rank test in the `finally` of a generator's `yield` is missed": {"ranks": [96], "groups": [51]},
     "a loop that never runs is taken to answer the other arm": {"data": [82]},
     "a cycle of waits across two groups is missed": {"groups": [34]},
-    "a group that comes in as a parameter hides a mismatch": {"groups, refactored": [46, 90]},
     "the halves of a context manager are not paired on a group that is kept in a field": {
         "groups, refactored": [40, 55],
     },
