@@ -42,4 +42,4 @@ def outcome_of(job: Job, report: Report) -> Outcome:
     counts = [numbers for path, numbers in report.counts.items() if path in job.reported]
     rank_tests, collectives, wrapped_models = map(sum, zip((0, 0, 0), *counts, strict=True))
     findings = [finding for finding in report.findings if finding.location.path in job.reported]
-    return Outcome(findings, list(report.crashes), rank_tests, collectives, wrapped_models)
+    return Outcome(findings, list(report.crashes), rank_tests, collectives, wrapped_models, report.commented)

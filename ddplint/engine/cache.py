@@ -15,6 +15,7 @@ from ddplint.engine.job import Job, Report
 from ddplint.engine.store import Store
 from ddplint.finding import Finding, Fix, Lane, Location, Step, Symptom
 from ddplint.source.sources import Sources
+from ddplint.source.text import read_bytes
 
 _KINDS = {kind.__name__: kind for kind in (Finding, Fix, Lane, Location, Step, Symptom)}
 
@@ -35,7 +36,9 @@ class Cache:
         return Report(list(map(_restored, kept[0])), [], *kept[1:]) if is_whole else None
 
     def save_report(self, report: Report) -> None:
-        self._report.save((list(map(_plain, report.findings)), report.counts, report.covered, report.askers))
+        self._report.save(
+            (list(map(_plain, report.findings)), report.counts, report.covered, report.commented, report.askers)
+        )
 
     def lowered(self) -> dict[str, bytes]:
         kept = self._lowered.load() or {}
@@ -47,13 +50,18 @@ class Cache:
 
 def _digest(path: str, sources: Sources) -> str | None:
     """None for a file that cannot be read, of which nothing is kept."""
-    source = sources.get(path)
-    if not source:
+    try:
+        # A notebook's outputs do not count, but the same code may be cut into other cells.
+        if path.endswith(".ipynb") and (source := sources.get(path)):
+            places = [source.place(line, 1, line, 1) for line in range(1, len(source.lines) + 1)]
+            content = ascii((source.text, places)).encode()
+        elif path in sources.unsaved:  # it is decoded already, whatever encoding it declares
+            content = ascii(sources.unsaved[path]).encode()
+        else:
+            return hashlib.sha256(read_bytes(path)).hexdigest()[:32]
+    except (OSError, ValueError):
         return None
-    content = source.text
-    if path.endswith(".ipynb"):  # the same code may be cut into other cells
-        content += repr([source.place(line, 1, line, 1) for line in range(1, len(source.lines) + 1)])
-    return hashlib.sha256(content.encode(errors="surrogatepass")).hexdigest()[:32]
+    return f"text {hashlib.sha256(content).hexdigest()[:32]}"
 
 
 def _plain(value: object) -> object:

@@ -60,7 +60,9 @@ def merged(linked: Linked, parts: Iterable[Report], covered: frozenset[str]) -> 
     surest: dict[tuple[Location, str], Finding] = {}
     for finding in sorted(whole.findings, key=lambda one: policy.SUREST_FIRST.index(one.confidence)):
         surest.setdefault((finding.location, finding.code), finding)
-    return Report(list(surest.values()), list(dict.fromkeys(whole.crashes)), whole.counts, covered, whole.askers)
+    commented = frozenset(path for path in covered if "ddplint" in (text := linked.texts[path]) or "DDP" in text)
+    crashes = list(dict.fromkeys(whole.crashes))
+    return Report(list(surest.values()), crashes, whole.counts, covered, commented, whole.askers)
 
 
 class _Parts:

@@ -39,6 +39,7 @@ class Outcome:
     rank_tests: int = 0
     collectives: int = 0
     wrapped_models: int = 0
+    commented: frozenset[str] = frozenset()  # the files that may have a suppression of ours
 
 
 @dataclass(frozen=True)
@@ -47,5 +48,6 @@ class Report:
     crashes: list[Crash]
     counts: dict[str, tuple[int, ...]] = field(default_factory=dict)  # a file's rank tests, collectives, wrapped models
     covered: frozenset[str] = frozenset()  # the files of which it has every finding
+    commented: frozenset[str] = frozenset()  # as in `Outcome`
     # Each file that has a finding, with the file and number of the scope whose question gave it.
     askers: set[tuple[str, str, int]] = field(default_factory=set)

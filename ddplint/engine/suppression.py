@@ -11,7 +11,7 @@ from ddplint.engine.selection import INCOMPLETE
 from ddplint.finding import Finding
 from ddplint.source.comments import Suppression, may_name_ddplint, suppressions
 from ddplint.source.sources import Sources
-from ddplint.source.text import Source, mentions
+from ddplint.source.text import Source
 
 _FORMS = "`# ddplint: ignore[CODE]` or `# ddplint: ignore-file[CODE]`"
 
@@ -21,7 +21,7 @@ def suppress(outcome: Outcome, reported: Collection[str], sources: Sources) -> t
     by_file: dict[str, list[Finding]] = defaultdict(list)
     for finding in outcome.findings:
         by_file[finding.location.path].append(finding)
-    commented = {path for path in reported if path in sources.unsaved or mentions(path, (b"ddplint", b"DDP"))}
+    commented = {path for path in reported if path in sources.unsaved or path in outcome.commented}
     kept: list[Finding] = []
     hidden: list[Finding] = []
     for path in commented.union(by_file):

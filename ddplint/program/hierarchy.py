@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from ddplint.catalog.entries import Type
 from ddplint.ir.nodes import BASE, NOTHING, OWN, Body, Node
@@ -15,6 +16,14 @@ from ddplint.program.scopes import Module, Scope
 Base = Scope | str  # or a library's dotted name
 INIT = "__init__"
 _RECORD_BASES = ("NamedTuple", "BaseModel")
+
+
+class _Additions(NamedTuple):
+    """The classes that a class's subclasses have in their method order, and it has not."""
+
+    heirs: dict[Base, list[Scope]]
+    binding: dict[str, list[Base]]  # by the names that they bind
+    typed: dict[str, list[Base]]  # by the catalog's type
 
 
 class Hierarchy:
@@ -41,7 +50,8 @@ class Hierarchy:
             self._orders[cls] = (cls,)  # a class may seem to inherit from itself
             bases = [base for base in self.bases(cls) if base not in (cls, "builtins.object")]
             lines: list[list[Base]] = [[base] if isinstance(base, str) else list(self.order(base)) for base in bases]
-            self._orders[cls] = tuple(dict.fromkeys((cls, *_merged([*lines, bases]))))
+            merged = lines[0] if len(lines) == 1 else _merged([*lines, bases])
+            self._orders[cls] = tuple(dict.fromkeys((cls, *merged)))
         return self._orders[cls]
 
     def _ancestors(self, cls: Scope) -> Sequence[Scope]:
@@ -55,7 +65,7 @@ class Hierarchy:
             direct = self._heirs(base.name).get(base, [])
             pending += [one for one in direct if one not in found]
             found.update(dict.fromkeys(direct))
-        return tuple(sorted(found.keys() - {cls}))
+        return tuple(sorted(found.keys() - {cls}, key=Scope.order))
 
     def _find_heirs(self, name: str) -> dict[Base, list[Scope]]:
         """The direct subclasses of each class of that name."""
@@ -73,9 +83,12 @@ class Hierarchy:
 
     def _overrides(self, cls: Scope, name: str) -> set[Object | None]:
         """What the subclasses in use have in place of a member, unless they differ in too many ways."""
-        bound, typed = self._additions(cls)
-        listed = (one for kind, classes in typed.items() if self._catalog.has_member(kind, name) for one in classes)
-        own, changed = self.member(cls, name), {*bound.get(name, ()), *listed}
+        heirs, binding, typed = self._additions(cls)
+        listed = (base for kind, bases in typed.items() if self._catalog.has_member(kind, name) for base in bases)
+        own, changed = (
+            self.member(cls, name),
+            {one for base in (*binding.get(name, ()), *listed) for one in heirs[base]},
+        )
         found: set[Object | None] = set() if len(changed) == len(self.subclasses(cls)) else {own}
         for one in changed:
             found.add(self.member(one, name))
@@ -83,17 +96,17 @@ class Hierarchy:
                 return set()
         return {other for one in changed if (other := self.member(one, name)) != own and self.is_used(one)}
 
-    def _find_additions(self, cls: Scope) -> tuple[dict[str, list[Scope]], dict[str, list[Scope]]]:
-        """The subclasses that get each name, and each of the catalog's types, from a class that this one lacks."""
-        bound: dict[str, list[Scope]] = {}
-        typed: dict[str, list[Scope]] = {}
+    def _find_additions(self, cls: Scope) -> _Additions:
+        found, own = _Additions({}, {}, {}), set(self.order(cls))
         for one in self.subclasses(cls):
-            for base in (base for base in self.order(one) if base not in self.order(cls)):
-                if kind := self.type_of(base):
-                    typed.setdefault(kind.name, []).append(one)
-                for name in base.body.bindings if isinstance(base, Scope) else ():
-                    bound.setdefault(name, []).append(one)
-        return bound, typed
+            for base in (base for base in self.order(one) if base not in own):
+                found.heirs.setdefault(base, []).append(one)
+        for base in found.heirs:
+            if kind := self.type_of(base):
+                found.typed.setdefault(kind.name, []).append(base)
+            for name in base.body.bindings if isinstance(base, Scope) else ():
+                found.binding.setdefault(name, []).append(base)
+        return found
 
     def _is_used(self, cls: Scope) -> bool:
         """Whether anything may build it: it is decorated, or named other than as a base."""

@@ -13,7 +13,7 @@ from ddplint.catalog import Catalog
 from ddplint.ir.nodes import NOTHING, STORED, Id, Import, ModuleIR
 from ddplint.program.layout import Layout
 from ddplint.program.objects import Object
-from ddplint.program.scopes import Module, Point, Scope
+from ddplint.program.scopes import Module, Point, Scope, last_name
 
 Definitions = tuple[Object, ...]
 _INIT = os.sep + "__init__.py"
@@ -198,8 +198,10 @@ class Names:
     def _imports(self, importer: Scope) -> dict[Scope, list[Id]]:
         """The nodes that run each module's body."""
         found: dict[Scope, list[Id]] = {}
+        arms = (one for one in importer.body.regions if one[0] == "if" and one[4])
+        unrun = {at for one in arms if last_name(importer.nodes, one[3]) == "TYPE_CHECKING" for at in range(*one[1:3])}
         for position, node in enumerate(importer.nodes):
-            for body in self.modules_run(importer, node) if node[0] == "import" else ():
+            for body in self.modules_run(importer, node) if node[0] == "import" and position not in unrun else ():
                 found.setdefault(body, []).append(position)
         return found
 

@@ -50,7 +50,10 @@ class Scope:
         return f"{self.module.name}:{self.qualname}"
 
     def __lt__(self, other: Scope) -> bool:
-        return (self.module.path, self.number) < (other.module.path, other.number)
+        return self.number < other.number if self.module is other.module else self.module.path < other.module.path
+
+    def order(self) -> tuple[str, int]:
+        return self.module.path, self.number
 
     @cached_property
     def body(self) -> Body:

@@ -9,7 +9,7 @@ import os
 import stat
 import tokenize
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -116,7 +116,7 @@ class Source:
 def read_source(path: str, unsaved: str | None = None) -> Source:
     """Raises `Unreadable`."""
     try:
-        text = decode(path, _read_bytes(path)) if unsaved is None else unsaved.removeprefix("\ufeff")
+        text = decode(path, read_bytes(path)) if unsaved is None else unsaved.removeprefix("\ufeff")
         cells = None
         if path.endswith(".ipynb"):
             text, cells = flatten(text)
@@ -152,16 +152,8 @@ def decode(path: str, data: bytes) -> str:
     raise Unreadable(reason, Location(path, 0, line, 1, line, 1))
 
 
-def mentions(path: str, words: Iterable[bytes]) -> bool:
-    """Whether a file holds any of the words, without decoding it."""
-    try:
-        data = _read_bytes(path)
-    except (OSError, ValueError):
-        return False
-    return any(word in data for word in words)
-
-
-def _read_bytes(path: str) -> bytes:
+def read_bytes(path: str) -> bytes:
+    """Raises `OSError` or `ValueError`."""
     limit = MAX_NOTEBOOK_BYTES if path.endswith(".ipynb") else MAX_SOURCE_BYTES
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):  # opening a pipe would block
