@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/speed.py [ROW]... [--repeat N] [--others] [--only REGEX]
 
-Rows: cold, warm, edit, editor, small, copies, memory. Needs pyflakes, flake8 and, for `--others`, ruff.
+Rows: cold, warm, edit, commit, editor, small, copies, memory. Needs pyflakes, flake8 and, for `--others`, ruff.
 """
 
 from __future__ import annotations
@@ -26,6 +26,7 @@ import corpus
 
 COLD = ("ms-swift", "trl", "ultralytics", "megatron-core", "transformers")
 LARGE, EDITED, COPIED = "transformers", "transformers/trainer.py", "trl"
+METHOD, HANG = "def save_model(", "        if dist.get_rank() == 0:\n            dist.barrier()\n"
 SMALL = Path(__file__).parent.parent / "examples" / "epoch_left_early" / "main.py"
 CORES = 2
 
@@ -95,12 +96,12 @@ class Editor:
         headers = {name.lower(): value for name, value in (line.split(b":", 1) for line in lines)}
         return json.loads(self.server.stdout.read(int(headers[b"content-length"])))
 
-    def until_diagnostics(self, method: str, parameters: dict[str, Any]) -> Cost:
-        start = time.perf_counter()
+    def diagnostics(self, method: str, parameters: dict[str, Any]) -> list[Any]:
         self.send(method, parameters)
-        while self.receive().get("method") != "textDocument/publishDiagnostics":
-            pass
-        return Cost(time.perf_counter() - start)
+        while True:
+            published = self.receive().get("params", {})
+            if "diagnostics" in published and published["version"] == parameters["textDocument"]["version"]:
+                return published["diagnostics"]
 
 
 class Benchmark:
@@ -113,7 +114,7 @@ class Benchmark:
         figures = []
         for name in [p.name for p in corpus.packages(self._only, self._cache)] if self._only else COLD:
             base = self._cost(name, "pyflakes")
-            yield (row := ratio(f"cold, {name}", self._cost(name, "ddplint", "--no-cache"), "pyflakes", base, 1.5))
+            yield (row := ratio(f"cold, {name}", self._cost(name, "ddplint", "--no-cache"), "pyflakes", base, 1.2))
             figures.append(row.figure)
             for tool in (("flake8", "--isolated"), ("ruff", "check", "--isolated", "--no-cache")) * self._others:
                 yield ratio(f"  {tool[0]}", self._cost(name, *tool), "pyflakes", base, None)
@@ -121,30 +122,40 @@ class Benchmark:
 
     def warm(self) -> Iterator[Row]:
         cost = self._best(lambda: measure(self._cached, "ddplint"))
-        yield ratio("nothing changed", cost, "pyflakes", self._cost(LARGE, "pyflakes"), 0.05)
+        yield ratio("nothing changed", cost, "pyflakes", self._cost(LARGE, "pyflakes"), 0.02)
 
     def edit(self) -> Iterator[Row]:
         def once() -> Cost:
             (self._cached / EDITED).write_text(self._edited(), encoding="utf-8")
             return measure(self._cached, "ddplint")
 
-        yield ratio("after an edit", self._best(once), "pyflakes", self._cost(LARGE, "pyflakes"), 0.15)
+        yield ratio("after an edit", self._best(once), "pyflakes", self._cost(LARGE, "pyflakes"), 0.06)
+
+    def commit(self) -> Iterator[Row]:
+        def once() -> Cost:
+            (self._cached / EDITED).write_text(self._edited(), encoding="utf-8")
+            return measure(self._cached, "ddplint", EDITED)
+
+        yield ratio("the edited file alone", self._best(once), "pyflakes", self._cost(LARGE, "pyflakes"), None)
 
     def editor(self) -> Iterator[Row]:
         def once() -> Cost:
-            changes = [{"text": self._edited()}]
-            change = {"textDocument": {"uri": uri, "version": self._edits}, "contentChanges": changes}
-            return editor.until_diagnostics("textDocument/didChange", change)
+            text, start = self._edited(), time.perf_counter()
+            change = {"textDocument": {"uri": uri, "version": self._edits}, "contentChanges": [{"text": text}]}
+            lines = [one["range"]["start"]["line"] for one in editor.diagnostics("textDocument/didChange", change)]
+            assert text.count("\n", 0, text.index(HANG) + len(HANG) - 1) in lines, "the hang was not reported"
+            return Cost(time.perf_counter() - start)
 
         uri, editor = (self._cached / EDITED).as_uri(), Editor(self._cached)
         try:
-            document = {"uri": uri, "languageId": "python", "version": 0, "text": self._edited()}
-            editor.until_diagnostics("textDocument/didOpen", {"textDocument": document})
+            document = {"uri": uri, "languageId": "python", "version": 0, "text": self._released}
+            editor.diagnostics("textDocument/didOpen", {"textDocument": document})
+            once()  # it waits until the server has the whole program in memory
             cost = self._best(once)
         finally:
             editor.server.kill()
             editor.server.wait()
-        yield ratio("after an edit, in an editor", cost, "pyflakes", self._cost(LARGE, "pyflakes"), 0.15)
+        yield ratio("after an edit, in an editor", cost, "pyflakes", self._cost(LARGE, "pyflakes"), 0.015)
 
     def small(self) -> Iterator[Row]:
         folder = Path(tempfile.mkdtemp(dir=self._scratch))
@@ -160,7 +171,7 @@ class Benchmark:
         for number in range(10):
             shutil.copytree(self._root(COPIED), tree / f"copy{number}")
         cost = self._best(lambda: measure(tree, "ddplint", "--no-cache"))
-        yield ratio(f"ten copies of {COPIED}", cost, "one", self._cost(COPIED, "ddplint", "--no-cache"), 12)
+        yield ratio(f"ten copies of {COPIED}", cost, "one", self._cost(COPIED, "ddplint", "--no-cache"), 11)
 
     def memory(self) -> Iterator[Row]:
         peak = self._cost(LARGE, "ddplint", "--no-cache").mebibytes
@@ -174,9 +185,16 @@ class Benchmark:
         measure(root, "ddplint")
         return root
 
+    @cached_property
+    def _released(self) -> str:
+        return (self._root(LARGE) / EDITED).read_text(encoding="utf-8")
+
     def _edited(self) -> str:
+        """With a hang in one method, a line further down each time."""
         self._edits += 1
-        return f"edit = {self._edits}\n" + (self._root(LARGE) / EDITED).read_text(encoding="utf-8")
+        start = self._released.index('"""\n', self._released.index(METHOD))
+        start = self._released.index('"""\n', start + 1) + len('"""\n')  # past the docstring
+        return self._released[:start] + "\n" * self._edits + HANG + self._released[start:]
 
     def _root(self, name: str) -> Path:
         return corpus.packages(f"^{name}==", self._cache)[0].root
@@ -193,7 +211,7 @@ class Benchmark:
 
 
 def main() -> None:
-    rows = ("cold", "warm", "edit", "editor", "small", "copies", "memory")
+    rows = ("cold", "warm", "edit", "commit", "editor", "small", "copies", "memory")
     parser = corpus.argument_parser(__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help="all, unless some are named")
     parser.add_argument("--repeat", type=int, default=1, metavar="N", help="take the best of N runs")

@@ -33,12 +33,12 @@ class Analysis:
 
     def local(self, scopes: Iterable[Scope]) -> None:
         """The questions whose findings stand in the function itself, but for `modules_to_ask`."""
-        self._ask((scope, question) for scope in sorted(scopes) for question in _LOCAL)
+        self._ask_each((scope, question) for scope in sorted(scopes) for question in _LOCAL)
         self.candidates = collectives.with_halves(self.candidates)
 
     def distant(self, wanted: Wanted = bool) -> None:
         """The questions about modes and messages, whose findings may stand in any file."""
-        self._ask(_distant(self._program, self._shapes), wanted)
+        self._ask_each(_distant(self._program, self._shapes), wanted)
         for forward in filter(wanted, self._shapes):
             needs = (Assumption(Assumed.PART),) * self._program.is_only_a_part(forward)
             self.candidates.append(ModeDependentResult(forward, self._shapes[forward], needs))
@@ -46,19 +46,19 @@ class Analysis:
 
     def timeouts(self, wanted: Wanted = bool) -> None:
         program, variables = self._program, Variables(self._interpreter)
-        self._ask(((scope, slow_ranks) for scope in sorted(program.communicating)), wanted)
+        self._ask_each(((scope, slow_ranks) for scope in sorted(program.communicating)), wanted)
         late = (scope for scope, sites in program.timing.items() if max(sites) > min(program.creating[scope]))
-        self._ask(((scope, creations.shadowed_timeouts) for scope in sorted(late)), wanted)
-        self._ask(timeouts.questions(program, variables), wanted)
+        self._ask_each(((scope, creations.shadowed_timeouts) for scope in sorted(late)), wanted)
+        self._ask_each(timeouts.questions(program, variables), wanted)
         self.candidates += variables.in_launch_files()
 
-    def _ask(self, questions: Iterable[tuple[Scope, Question]], wanted: Wanted = bool) -> None:
+    def _ask_each(self, questions: Iterable[tuple[Scope, Question]], wanted: Wanted = bool) -> None:
         for scope, question in questions:
-            if wanted(scope) and (found := self._answer(scope, question)):
+            if wanted(scope) and (found := self.ask(scope, question)):
                 self.candidates += found
                 self.askers += [scope] * len(found)
 
-    def _answer(self, scope: Scope, question: Question) -> list[Candidate]:
+    def ask(self, scope: Scope, question: Question) -> list[Candidate]:
         self._interpreter.renew_limits()
         found: list[Candidate] = []
         try:
