@@ -33,7 +33,7 @@ from ddplint.analysis.interpret.surroundings import At
 from ddplint.analysis.models import containers, data, library, ranks, wrappers
 from ddplint.catalog.entries import RANK_RESULTS
 from ddplint.ir.nodes import Id, operands
-from ddplint.limits import MOST_CALL_STEPS
+from ddplint.limits import MOST_CALL_STEPS, MOST_KIND_STEPS
 from ddplint.program.callgraph import CALLED
 from ddplint.program.objects import INSTANCES
 from ddplint.program.places import EACH, Path
@@ -148,7 +148,7 @@ def _may_agree(function: Scope, sites: Collection[Id]) -> bool:
 def bounded(inner: Frame, path: Path, work: Callable[[], Value]) -> Value:
     """Something that a call gives back. Once an answer has taken too long, the function is not asked the like again."""
     kind = path[-1] if path and path[-1] in (COUNT, KIND, MODE, *ASPECTS) else ""
-    found = inner.interpreter.attempt((inner.scope, kind), inner.budget, MOST_CALL_STEPS, work)
+    found = inner.budget.attempt((inner.scope, kind), MOST_KIND_STEPS if kind == KIND else MOST_CALL_STEPS, work)
     return _widened(inner, path) if found is None else found
 
 

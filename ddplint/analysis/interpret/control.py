@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial
-from math import inf
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Branch
@@ -58,17 +57,19 @@ def taken(frame: Frame, leaving: Id, later: Id) -> Guard:
 
 def test(frame: Frame, position: Id, at: Id) -> Guard:
     """A test that names no rank gets few steps, unless it is the very one that is asked about."""
-    known, interpreter, kind = frame.memo.get(("test", position, at)), frame.interpreter, frame.nodes[position][0]
-    if known is None:
-        is_on_the_way, work = interpreter.query.left is not inf, partial(_outcome, frame, position, at)
-        is_aside = is_on_the_way or (frame.depth and not frame.is_in_focus and kind != "more")
-        steps = interpreter.guard_steps if is_on_the_way else MOST_GUARD_STEPS
-        if not is_aside or kind in ("phi", "exit") or frame.program.absence.may_test_rank(frame.scope, position):
-            known = work()
-        elif not (known := interpreter.attempt((frame.identity, position, steps), interpreter.guard, steps, work)):
-            return TRUE if kind == "more" else frame.guards.atom((frame.identity, position))
-        frame.memo["test", position, at] = known
-    return known  # type: ignore[return-value]
+    known, budget, kind = frame.memo.get(("test", position, at)), frame.budget, frame.nodes[position][0]
+    if known is not None:
+        return known  # type: ignore[return-value]
+    work, shortages = partial(_outcome, frame, position, at), budget.shortages
+    is_aside = budget.is_asking or (frame.depth and not frame.is_in_focus and kind != "more")
+    if not is_aside or kind in ("phi", "exit") or frame.program.absence.may_test_rank(frame.scope, position):
+        return budget.keep(frame.memo, ("test", position, at), work(), shortages)
+    if not budget.is_asking:
+        frame.interpreter.guard_steps = MOST_GUARD_STEPS
+    steps = frame.interpreter.guard_steps
+    if found := budget.attempt((frame.identity, position, steps), steps, work):
+        return budget.keep(frame.memo, ("test", position, at), found, shortages)
+    return TRUE if kind == "more" else frame.guards.atom((frame.identity, position))
 
 
 def _outcome(frame: Frame, position: Id, at: Id) -> Guard:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import inf
 from typing import Any
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
@@ -62,7 +61,6 @@ from ddplint.limits import (
     MOST_CONTROL_STEPS,
     MOST_GUARD_STEPS,
     MOST_KEYS,
-    MOST_NESTED_STEPS,
     MOST_OPTIONS,
     MOST_QUERY_STEPS,
 )
@@ -88,22 +86,21 @@ def evaluate(frame: Frame, position: Id, path: Path, at: Id) -> Value:
     known = frame.memo.get(key)
     if known is not None:
         return known  # type: ignore[return-value]
-    interpreter = frame.interpreter
-    if interpreter.query.left is inf:
-        unknown = _unknown(frame, position, node, path)
-        interpreter.last_step = interpreter.steps_left - MOST_NESTED_STEPS
-        interpreter.guard_steps = MOST_GUARD_STEPS if path[-1:] and path[-1] in _OF_OBJECTS else MOST_CONTROL_STEPS
-        known = interpreter.query.within(MOST_QUERY_STEPS, lambda: evaluate(frame, position, path, at), unknown)
+    budget = frame.budget
+    shortages = budget.shortages
+    if not budget.is_asking:
+        is_of_object = path[-1:] and path[-1] in _OF_OBJECTS
+        frame.interpreter.guard_steps = MOST_GUARD_STEPS if is_of_object else MOST_CONTROL_STEPS
+        found = budget.attempt(None, MOST_QUERY_STEPS, lambda: evaluate(frame, position, path, at))
+        return budget.keep(frame.memo, key, found or _unknown(frame, position, node, path), shortages)
+    budget.step()
+    if len(path) > 1 and (short := _shortened(path)) is not path:
+        value = _unknown(frame, position, node, path) if short is None else evaluate(frame, position, short, at)
+    elif history:
+        value = memory.current(frame, position, path, at, history, lambda: _made(frame, position, path, at))
     else:
-        interpreter.step(frame.budget)
-        if len(path) > 1 and (short := _shortened(path)) is not path:
-            known = _unknown(frame, position, node, path) if short is None else evaluate(frame, position, short, at)
-        elif history:
-            known = memory.current(frame, position, path, at, history, lambda: _made(frame, position, path, at))
-        else:
-            known = _made(frame, position, path, at)
-    frame.memo[key] = known
-    return known
+        value = _made(frame, position, path, at)
+    return budget.keep(frame.memo, key, value, shortages)
 
 
 def _shortened(path: Path) -> Path | None:

@@ -4,48 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from functools import cache
-from math import inf
 from typing import TypeVar
 
 from ddplint.analysis.domain.events import Branch
 from ddplint.analysis.domain.guards import Guard, Guards
 from ddplint.analysis.domain.summary import Summary
 from ddplint.analysis.domain.values import Arguments, Operand, Site, Value
+from ddplint.analysis.interpret.budget import Budget, Memo
 from ddplint.analysis.models.operators import truth
 from ddplint.ir.nodes import Id
-from ddplint.limits import MOST_STEPS, LimitReached
+from ddplint.limits import MOST_STEPS
 from ddplint.program.places import Key, Path
 from ddplint.program.program import Program
 from ddplint.program.scopes import Point, Scope
 
 T = TypeVar("T")
 Evaluate = Callable[["Frame", Id, Path, Id], Value]
-
-
-class Widen(Exception):
-    """A question has used up its steps, so its answer is an unknown value."""
-
-
-class Budget:
-    """The steps that are left to the question that is being answered. What it has settled on the way is kept."""
-
-    __slots__ = ("left",)
-
-    def __init__(self) -> None:
-        self.left = inf
-
-    def within(self, steps: float, work: Callable[[], T], unknown: T) -> T:
-        if self.left is not inf:
-            return work()
-        self.left = steps
-        try:
-            return work()
-        except Widen as widen:
-            if widen.args[0] is not self:
-                raise
-            return unknown
-        finally:
-            self.left = inf
 
 
 class Interpreter:
@@ -56,48 +30,19 @@ class Interpreter:
         self.guards = Guards()
         self.summary = cache(Summary)
         self.root = cache(self.fresh)
-        self.steps_left = MOST_STEPS
-        self.query, self.inputs, self.guard = Budget(), Budget(), Budget()
-        self.last_step = 0  # at which the present query still follows a call, a test or an input
+        self.budget = Budget()
         self.guard_steps = 0  # for each test on the way to the value that is asked for
         self.is_too_deep = False  # a call was not followed for its depth
         self.pending: set[Hashable] = set()  # questions that are being answered, and may lead to themselves
         self.shared: dict[Hashable, Frame] = {}
-        self.costly: set[Hashable] = set()
-        self.answers: dict[Hashable, Value] = {}
+        self.answers: Memo = {}
 
     def fresh(self, scope: Scope) -> Frame:
         """A frame for any call: its parameters are whatever the callers may pass."""
         return Frame(self, scope, hash((scope.module.path, scope.number)))
 
-    def attempt(self, key: Hashable, budget: Budget, steps: int, work: Callable[[], T]) -> T | None:
-        """An answer, unless it takes too many steps. Then it is not sought again. Who asked keeps its own steps."""
-        if budget.left is not inf:
-            return None if key in self.costly else work()
-        if key in self.costly or (self.query.left is not inf and self.steps_left < self.last_step):
-            return None
-        outer = [(one, one.left) for one in (self.guard, self.inputs, self.query) if one.left is not inf]
-        for one, _ in outer:
-            one.left += steps
-        found = budget.within(steps, work, None)
-        for one, left in outer:
-            one.left = left
-        if found is None:
-            self.costly.add(key)
-        return found
-
-    def step(self, of_call: Budget) -> None:
-        self.steps_left -= 1
-        if self.steps_left < 0:
-            raise LimitReached("it takes too many steps")
-        for budget in (self.guard, of_call, self.inputs, self.query):
-            if budget.left is not inf:
-                budget.left -= 1
-                if budget.left < 0:
-                    raise Widen(budget)
-
     def renew_limits(self) -> None:
-        self.steps_left, self.is_too_deep = MOST_STEPS, False
+        self.budget.left, self.is_too_deep = MOST_STEPS, False
         self.guards.renew_limit()
 
 
@@ -115,7 +60,7 @@ class Frame:
         self.scope, self.nodes, self.summary = scope, scope.nodes, interpreter.summary(scope)
         self.identity, self.arguments, self.caller, self.closure = identity, arguments, caller, closure
         self.depth: int = caller.frame.depth + 1 if caller else 0
-        self.budget: Budget = caller.frame.budget if caller and self.depth > 1 else Budget()
+        self.budget = interpreter.budget
         self.entry: tuple[Branch, ...] = ()  # the guards of its decorators
         self.is_in_focus = False  # it is traced in full, though it has a caller
         self.muted: tuple[str, ...] = ()  # by the callers that share it
@@ -131,7 +76,8 @@ class Frame:
 
     def remembered(self, key: Hashable, work: Callable[[], T]) -> T:
         if key not in self.memo:
-            self.memo[key] = work()
+            shortages = self.budget.shortages
+            return self.budget.keep(self.memo, key, work(), shortages)
         return self.memo[key]  # type: ignore[return-value]
 
     def enclosing(self, scope: Scope) -> Frame:

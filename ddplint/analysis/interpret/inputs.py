@@ -47,7 +47,7 @@ from ddplint.analysis.interpret import control, dispatch
 from ddplint.analysis.interpret.frames import Frame, bound, surplus
 from ddplint.analysis.models import containers, data, guesses, ranks
 from ddplint.ir.nodes import NOTHING, Id, Node
-from ddplint.limits import CALLER_LEVELS, MOST_CALLERS, MOST_INPUT_STEPS
+from ddplint.limits import CALLER_LEVELS, MOST_CALLERS, MOST_INPUT_STEPS, MOST_KIND_STEPS
 from ddplint.program.callgraph import CALLED
 from ddplint.program.fields import CONSTRUCTORS
 from ddplint.program.hierarchy import is_generated
@@ -149,18 +149,17 @@ def _variadic(frame: Frame, position: Id, kind: str, path: Path) -> Value:
     return found.get(*path[1:]) if found else unseen[0].get(*path) if unseen else data.project(MISSING, path[1:])
 
 
-def _once(frame: Frame, key: Hashable, placeholder: Value, work: Callable[[], Value]) -> Value:
-    interpreter = frame.interpreter
-    if key not in interpreter.answers:
-        if key in interpreter.pending:
-            return placeholder
-        interpreter.pending.add(key)
-        try:
-            found = interpreter.attempt(key, interpreter.inputs, MOST_INPUT_STEPS, work)
-        finally:
-            interpreter.pending.discard(key)
-        return placeholder if found is None else interpreter.answers.setdefault(key, found)
-    return interpreter.answers[key]
+def _once(frame: Frame, key: Hashable, path: Path, placeholder: Value, work: Callable[[], Value]) -> Value:
+    interpreter, budget, key = frame.interpreter, frame.budget, (key, path)
+    if key in interpreter.answers or key in interpreter.pending:
+        return interpreter.answers.get(key, placeholder)  # type: ignore[return-value]
+    shortages = budget.shortages
+    interpreter.pending.add(key)
+    try:
+        found = budget.attempt(key, MOST_KIND_STEPS if path[-1:] in ((KIND,), (MODE,)) else MOST_INPUT_STEPS, work)
+    finally:
+        interpreter.pending.discard(key)
+    return budget.keep(interpreter.answers, key, found or placeholder, shortages)
 
 
 def _from_outside(frame: Frame, position: Id, path: Path) -> Value:
@@ -186,7 +185,7 @@ def _from_outside(frame: Frame, position: Id, path: Path) -> Value:
     if kind == "*" or (kind == "**" and not (path and type(path[0]) is tuple)):
         return unknown
     value = _once(
-        frame, (scope, position, path), unknown, lambda: _merged(_arguments(frame, position, path), unknown, path)
+        frame, (scope, position), path, unknown, lambda: _merged(_arguments(frame, position, path), unknown, path)
     )
     if path[-1:] == (MODE,) and splits_ranks(value):  # that is the caller's fault
         return unknown
@@ -279,7 +278,7 @@ def field_of(frame: Frame, owner: Id, path: Path, unknown: Value) -> Value:
 
 def field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value) -> Value:
     placeholder = data.project(Unknown(hash(cls), "input"), path)
-    value = _once(frame, (cls, is_family, path), placeholder, lambda: _field(frame, cls, is_family, path, placeholder))
+    value = _once(frame, (cls, is_family), path, placeholder, lambda: _field(frame, cls, is_family, path, placeholder))
     return unknown if value == placeholder else value
 
 
@@ -391,7 +390,7 @@ def _reassigned(frame: Frame, position: Id, stores: list[Point], path: Path, fir
             values.append(value if is_group or not guard.varies else join(guard, value, unknown))
         return _merged(values[1:] if values[0] == NONE else values, unknown, path)
 
-    return _once(frame, (unknown, path), unknown, work)
+    return _once(frame, unknown, path, unknown, work)
 
 
 def managing(frame: Frame, enter: Id) -> list[Scope]:

@@ -84,15 +84,15 @@ class Tracer:
     def trace(self, frame: Frame, quota: int | None = None, is_parted: bool = False) -> list[Event]:
         """With a quota, it ends after about so many events. Unless ranks have parted, few calls are followed."""
         self.entered.add(frame.scope)
-        sites, interpreter = self.sites(frame), frame.interpreter
+        sites = self.sites(frame)
         found: list[tuple[Id, Event]] = []
         state = _State([], {}, Counter())
         is_whole = not frame.depth or frame.scope in self._focus
         loops = [one for one in frame.summary.regions if one.kind == "loop" and (is_whole or frame.entry)]
         for number, position in enumerate(sites):
             if quota is None or frame.scope in self._focus:
-                self._last_step = interpreter.steps_left - MOST_SITE_STEPS
-            elif _count(event for _, event in found) >= quota or interpreter.steps_left < self._last_step:
+                self._last_step = frame.budget.left - MOST_SITE_STEPS
+            elif _count(event for _, event in found) >= quota or frame.budget.left < self._last_step:
                 sent = [event._replace(loops=event.loops + (len(found) > _FEW)) for _, event in found]
                 return sent + _rest(frame, sites[number:], is_silent=not sent and not self._effect)
             found += [(position, one) for one in self._of_site(frame, position, quota, is_parted, state)]
@@ -259,7 +259,7 @@ class Tracer:
         if key not in frame.memo:
             frame.memo[key] = []  # a recursive call adds nothing
             alone = Tracer((), self._effect, self._with_halves)
-            alone._last_step = frame.interpreter.steps_left - MOST_SITE_STEPS // inner.depth
+            alone._last_step = frame.budget.left - MOST_SITE_STEPS // inner.depth
             frame.memo[key] = alone.trace(frame, _FEW, is_parted)
         return [sharing.moved(one, inner.depth - frame.depth) for one in frame.remembered(key, list[Event])]
 
