@@ -16,12 +16,13 @@ MOST_UNKNOWNS = 4  # pairs of unknown options in a comparison
 MOST_SWEPT_ATOMS = 14  # in a state of the comparison of two ranks; past it, one of its worlds is kept
 MOST_UNROLLED = 4  # passes of a loop, or items of a literal
 MOST_QUERY_STEPS = 1200  # nodes that are evaluated for one value. Of those, at most so many go to:
-MOST_INPUT_STEPS = 600  # a parameter or field, in callers or other methods
+MOST_INPUT_STEPS = 700  # a parameter or field, in callers or other methods
 MOST_CALL_STEPS = 300  # the result of a call
 MOST_KIND_STEPS = 100  # either of these, if only its kind is asked for
-MOST_CONTROL_STEPS = 200  # a test on the way that names no rank
+MOST_CONTROL_STEPS = 300  # a test on the way that names no rank
 MOST_GUARD_STEPS = 30  # such a test in a callee, or on the way to an object
 MOST_SITE_STEPS = 2000  # for the events of one call in a trace; past them, it is assumed to communicate
+MOST_IMBALANCES = 24  # that are sought between two ranks in one function
 MOST_STATES = 32  # of the comparison of two ranks
 
 # Past these, it stops with a function, and DDP003 says so.

@@ -216,7 +216,7 @@ class Effects:
             for entry in self._graph.entries(*point):
                 if entry.wraps or (not entry.parameters and not {*entry.keywords}.isdisjoint(node[3])):
                     yield point
-                given = node[2] if entry.wraps_all else ()
+                given = node[2] if entry.wraps_all else node[2][:1] * (not entry.parameters)
                 given += tuple(library.argument(node, entry, entry.subject or name) for name in entry.parameters[:1])
                 for model in (Point(scope, at) for at in given if entry.in_place or entry.shards in hot):
                     changed.append(model)

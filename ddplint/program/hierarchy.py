@@ -11,7 +11,7 @@ from ddplint.ir.nodes import BASE, NOTHING, OWN, Body, Node
 from ddplint.limits import MOST_OBJECTS
 from ddplint.program.names import Names
 from ddplint.program.objects import Object
-from ddplint.program.scopes import Module, Scope
+from ddplint.program.scopes import Module, Scope, last_name
 
 Base = Scope | str  # or a library's dotted name
 INIT = "__init__"
@@ -70,7 +70,12 @@ class Hierarchy:
     def _find_heirs(self, name: str) -> dict[Base, list[Scope]]:
         """The direct subclasses of each class of that name."""
         found: dict[Base, list[Scope]] = {}
-        for heir in self._names.mentioning(BASE + name):
+        modules = dict.fromkeys(one.module for one in self._names.mentioning(name) if not one.parent)
+        bound = ((one.scope(), *binding) for one in modules for binding in one.scope().body.bindings.items())
+        aliases = {
+            alias for top, alias, at in bound if top.nodes[at][0] == "import" and last_name(top.nodes, at) == name
+        }
+        for heir in (one for written in sorted({name, *aliases}) for one in self._names.mentioning(BASE + written)):
             for base in self.bases(heir):
                 found.setdefault(base, []).append(heir)
         return found

@@ -31,7 +31,8 @@ class Mutation:
         if not names:
             return CONTENTS in self.changed(scope, write)
         # Most attributes are set once, and then the callee need not be looked at.
-        if not any(map(self._fields.is_reassigned, names)) and not self._fields.is_touched(names[-1]):
+        is_touched = path[-2:] != (names[-1], "<kind>") and self._fields.is_touched(names[-1])
+        if not is_touched and not any(map(self._fields.is_reassigned, names)):
             return self._is_constructor(scope, write) and names[0] in self.changed(scope, write)
         return names[0] in self.changed(scope, write)
 

@@ -1,7 +1,6 @@
 """Where ddplint is known to be wrong about a generated program: each fault, and its seeds in each family."""
 
 KNOWN = {
-    "an operation is reported although the ranks that skip it fail, which ends the job": {"groups": [44, 112]},
     "an exit inside `with` is taken to skip `__exit__`": {"ranks": [7], "loops": [98], "data": [37]},
     "an exit inside `with` is not seen to skip the rest of a generator": {"loops": [50, 108]},
     "a rank test in the `finally` of a generator's `yield` is missed": {"ranks": [96], "groups": [51]},

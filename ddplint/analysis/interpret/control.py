@@ -163,7 +163,8 @@ def _works_on_own(frame: Frame, position: Id, call: ir.Call, start: Id) -> bool:
     if any(passes(frame, one, position).splits_ranks for one in inner):
         return True
     packages = (one.name.partition(".")[0] for one in graph.callees(scope, position) if one.kind == "external")
-    if any(one in frame.program.catalog.packages for one in packages):  # a framework's operation on tensors
+    known, layout = frame.program.catalog.packages, frame.program.names.layout
+    if any(one in known and not layout.is_standard(one) for one in packages):  # a framework's operation on tensors
         return False
     given = (data.contents(Ref(frame, one, position)) for one in (*call[2], *call[4]))
     return any((cause := cause_of(value)) and cause.origin == data.OWN_DATA.origin for value in given)
@@ -227,11 +228,15 @@ def _is_retry(frame: Frame, skip: Id) -> bool:
 
 
 def raising(frame: Frame) -> Guard:
-    """Where the function itself raises an error that nothing in it catches."""
-    summary = frame.summary
-    loose = (one.test for one in summary.exits if one.kind == "raise")
-    arms = (at for at in loose if summary.around(at) and all(one.kind in ("if", "with") for one in summary.around(at)))
-    return frame.remembered("raising", lambda: any_of(reach(frame, at) for at in arms))
+    """Where the function itself raises an error that nothing in it catches, or exits with a failure."""
+    summary, scope = frame.summary, frame.scope
+
+    def work() -> Guard:
+        ends = (at for at in (*scope.body.statements, *(one.test for one in summary.exits)) if summary.around(at))
+        arms = (at for at in ends if all(one.kind in ("if", "with") for one in summary.around(at)))
+        return any_of(reach(frame, at) for at in arms if frame.program.fails(scope, at))
+
+    return frame.remembered("raising", work)
 
 
 def yields_unevenly(frame: Frame) -> Cause | None:

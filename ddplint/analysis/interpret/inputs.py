@@ -222,6 +222,19 @@ def called_from(frame: Frame, point: Point) -> Iterator[Frame]:
             yield from [inner] if inner else ()
 
 
+def instances(root: Frame, levels: int = 2 * CALLER_LEVELS) -> list[Frame]:
+    """A function that hands its `*` arguments on to a collective says little by itself, so each call stands for it."""
+    scope, sites = root.scope, root.program.communicating.get(root.scope, ())
+    rest = {at for at, one in enumerate(scope.body.signature) if one[1] == "*"}
+    stars = (user for at in rest for user in scope.users.get(at, ()) if root.nodes[user][0] == "star")
+    if not levels or not any(call in sites for star in stars for call in scope.users.get(star, ())):
+        return [root]
+    outers = ((outer, at) for one, at in callers(root) for outer in instances(root.interpreter.root(one), levels - 1))
+    called = (inner for outer, at in outers for inner in control.frames_of(outer, at) if inner.scope is scope)
+    found = [Frame(root.interpreter, scope, one.identity + 1, one.arguments, None, one.closure) for one in called]
+    return found[:MOST_CALLERS] or [root]
+
+
 def _arguments(frame: Frame, position: Id, path: Path) -> Iterator[Value]:
     is_mapping = frame.scope.body.signature[position][1] == "**"
     for inner in (inner for point in callers(frame) for inner in called_from(frame, point)):
@@ -284,7 +297,7 @@ def field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value)
 
 def _field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value) -> Value:
     program, interpreter, name = frame.program, frame.interpreter, str(path[0])
-    writers = program.fields.writers(cls, name, is_family, True)
+    writers = program.fields.writers(cls, name, is_family, path[1:] != (KIND,))
     classes = [cls, *(one for one in program.hierarchy.subclasses(cls) if is_family)]
     binding = [one for one in classes[1:] if name in one.body.bindings]
     setters = {one.owner for one in writers if one.name in CONSTRUCTORS}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
@@ -49,13 +49,19 @@ class _State(NamedTuple):
 
 
 class Tracer:
-    """With a `focus`, calls of those functions are traced in full, however deep they lie.
+    """With a `focus`, calls of those functions are traced however deep they lie, and in the last the `shown` sites.
 
     A call that all ranks make may hold the other half of an imbalance. Following those takes long, and is optional.
     """
 
-    def __init__(self, focus: Sequence[Scope] = (), effect: Effect | None = None, with_halves: bool = True) -> None:
-        self._focus, self._effect, self._with_halves = focus, effect, with_halves
+    def __init__(
+        self,
+        focus: Sequence[Scope] = (),
+        effect: Effect | None = None,
+        with_halves: bool = True,
+        shown: Collection[Site] = (),
+    ) -> None:
+        self._focus, self._effect, self._with_halves, self._shown = focus, effect, with_halves, shown
         self._last_step = 0
         self.entered: set[Scope] = set()
 
@@ -109,15 +115,19 @@ class Tracer:
             or self._is_direct(frame, position)
             or (self._with_halves and program.may_hold_half(scope, position))
         )
-        controls = frame.summary.controls(position) if is_followed or not (frame.depth or self._focus) else ()
+        is_own = scope is self._focus[-1] if self._focus else not frame.depth
+        controls = frame.summary.controls(position) if is_followed or is_own else ()
         if self._effect is CREATING:  # elsewhere the group is taken to exist
             controls = tuple(one for one in controls if not _asks_for_group(frame, one))
         branches = control.branches(frame, position, controls)
         if branches is None or frame.summary.is_doomed(position) or all_of(one.guard for one in branches) is FALSE:
             return []
         outer = (*frame.entry, *state.left, *branches)
-        is_outermost = not frame.depth or frame.entry
+        is_outermost = not frame.depth or frame.entry or is_own
         dividing = [one for one in outer if one.guard.varies and (is_outermost or one.guard.splits_ranks)]
+        if is_own:
+            later = control.branches(frame, position, frame.summary.ending_passes(position)) or ()
+            is_parted = is_parted or frame.site(position) in self._shown or any(one.guard.varies for one in later)
         parts = is_parted or any(not one.is_exit or state.shown[one.identity] < _FEW for one in dividing)
         events = []
         if parts or is_followed:
@@ -138,7 +148,7 @@ class Tracer:
             return self._effect is not None
         is_handed = frame.scope not in self._focus and Point(frame.scope, position) in frame.program.effects.handing
         reached = frame.program.graph.reached(frame.scope, position)
-        return frame.scope is self._focus[-1] or is_handed or any(one in self._focus for one in reached)
+        return frame.site(position) in self._shown or is_handed or any(one in self._focus for one in reached)
 
     def _is_direct(self, frame: Frame, position: Id) -> bool:
         """Whether a site is no plain call of the project's functions."""
@@ -205,7 +215,8 @@ class Tracer:
             yield from wrappers.pass_events(at, Ref(frame, node[1], position))
         sent: list[Event] = []
         is_manager = any(frame.nodes[user][0] == "enter" for user in frame.scope.users.get(position, ()))
-        for target in targets(frame, position) if node[0] not in ("yield", "store", "import") else ():
+        found = targets(frame, position) if node[0] not in ("yield", "store", "import") else []
+        for target in [one for one in found if one.frame and one.frame.scope in self._focus] or found:
             events = [
                 one._replace(guard=one.guard & target.guard) for one in self._of_target(at, target, quota, is_parted)
             ]
@@ -223,7 +234,7 @@ class Tracer:
                 events = events[:pause]
             sent += [one for one in events if one.kind != "yield"]
             if _count(sent) > 2 * quota and not (self._focus and self._is_focused(frame, position)):
-                sent = [one._replace(loops=one.loops + 1) for one in sent]  # and more of the same
+                sent = [one._replace(loops=one.loops + 1) for one in sent[: 4 * quota]]  # and more of the same
                 break
         yield from sent
         is_handed_out = Point(frame.scope, position) in frame.program.effects.handing and not self._effect

@@ -9,7 +9,7 @@ from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Branch, Event
 from ddplint.analysis.domain.joins import leaves
 from ddplint.analysis.domain.topology import RANKS
-from ddplint.analysis.interpret import control, trace
+from ddplint.analysis.interpret import control, inputs, trace
 from ddplint.analysis.interpret.frames import Frame
 from ddplint.analysis.interpret.surroundings import At
 from ddplint.analysis.matching import latent
@@ -21,8 +21,13 @@ from ddplint.ir.nodes import Id, operands
 
 
 def divergences(root: Frame) -> Iterator[Candidate]:
-    if not _may_diverge(root):
-        return
+    graph, sites = root.program.graph, root.program.communicating[root.scope]
+    has_root = any(entry.root or entry.reduction for at in sites for entry in graph.entries(root.scope, at))
+    for frame in filter(_may_diverge, dict.fromkeys([root, *(inputs.instances(root) if has_root else ())])):
+        yield from _divergences(frame)
+
+
+def _divergences(root: Frame) -> Iterator[Candidate]:
     scope = root.scope
 
     def is_own(event: Event, branch: Branch) -> bool:

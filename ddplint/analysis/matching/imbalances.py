@@ -14,6 +14,7 @@ from ddplint.analysis.domain.values import Site
 from ddplint.analysis.matching import groups
 from ddplint.analysis.matching.sweep import Guarded, Mismatch, Pair, first_mismatch
 from ddplint.catalog import Catalog
+from ddplint.limits import MOST_IMBALANCES
 from ddplint.program.scopes import Scope
 
 
@@ -78,7 +79,7 @@ class Matcher:
         if cause and not cause.is_position:
             events = [event for event in events if not event.is_first_only]
         alive = TRUE
-        while True:
+        for _ in range(MOST_IMBALANCES):
             queue = [
                 Guarded(one, _granted(one, one.guard) & all_of(self._guard(one, b) for b in one.branches))
                 for one in events

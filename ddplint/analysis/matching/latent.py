@@ -14,7 +14,7 @@ from ddplint.analysis.interpret import inputs, trace
 from ddplint.analysis.interpret.frames import Frame, bound
 from ddplint.analysis.matching.imbalances import Imbalance, Matcher, owner
 from ddplint.catalog.entries import RANK_RESULTS
-from ddplint.limits import CALLER_LEVELS, MOST_CALLERS
+from ddplint.limits import CALLER_LEVELS, MOST_CALLERS, MOST_STEPS, MOST_UNROLLED
 from ddplint.program.scopes import Point, Scope
 
 Key = tuple[Site, Scope]
@@ -23,13 +23,20 @@ Key = tuple[Site, Scope]
 def standing(root: Frame, found: Mapping[Key, Imbalance], below: tuple[Scope, ...] = ()) -> set[Key]:
     """Those of a function's imbalances that are still there under some chain of callers, or that no caller decides."""
     path = (root.scope, *below)
-    if len(path) > CALLER_LEVELS or len({one.scope for one in root.program.flows.callers(root.scope)}) > MOST_CALLERS:
+    if (
+        root.arguments
+        or len(path) > CALLER_LEVELS
+        or len({one.scope for one in root.program.flows.callers(root.scope)}) > MOST_CALLERS
+    ):
         return set(found)
     points = [one for one in inputs.callers(root) if one.scope not in path and _is_a_job(root, one)]
     kept: set[Key] = set()
     traces: list[list[Event]] = []
     for scope in dict.fromkeys(point.scope for point in points):
-        caller, tracer, left = root.interpreter.root(scope), trace.Tracer(path), found.keys() - kept
+        if root.budget.left < MOST_STEPS // 2:
+            return set(found)
+        caller, left = root.interpreter.root(scope), found.keys() - kept
+        tracer = trace.Tracer(path, shown={site for key in left for site in _sites(found[key])[:MOST_UNROLLED]})
         events = tracer.trace(trace.entry(caller)) if left else []
         if root.scope in tracer.entered:
             traces.append(events)
@@ -41,9 +48,13 @@ def standing(root: Frame, found: Mapping[Key, Imbalance], below: tuple[Scope, ..
     return kept | {key for key, one in found.items() if not traces or _is_undecided(one, events, is_fixed)}
 
 
+def _sites(found: Imbalance) -> list[Site]:
+    return list(dict.fromkeys(one.event.chain[owner(one.event, found.branch)].site for one, _ in found.alone))
+
+
 def _is_undecided(found: Imbalance, events: list[Event], is_fixed: bool) -> bool:
     """Whether the callers run an operation but lose sight of why its branch divides the ranks."""
-    branch, sites = found.branch, {one.event.chain[owner(one.event, found.branch)].site for one, _ in found.alone}
+    branch, sites = found.branch, _sites(found)
     sent = [event for event in events if any(link.site in sites for link in event.chain)]
     guards = [one.guard for event in sent for one in event.branches if one.site == branch.site]
     if not sent:

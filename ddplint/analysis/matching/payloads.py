@@ -10,7 +10,7 @@ from ddplint.analysis.domain.guards import FALSE
 from ddplint.analysis.domain.joins import cause_of
 from ddplint.analysis.domain.values import COUNT, ORDER, SHAPE, Const, Operand, Site
 from ddplint.analysis.domain.variance import Cause
-from ddplint.analysis.interpret import control, trace
+from ddplint.analysis.interpret import control, inputs, trace
 from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.interpret.surroundings import At
 from ddplint.analysis.matching import groups
@@ -28,9 +28,10 @@ _MEASURES = ("len", "shape", "size", "numel")
 def payloads(root: Frame) -> Iterator[MismatchedPayload]:
     program, scope = root.program, root.scope
     for position in sorted(program.communicating[scope]):
-        if any(entry.payload or entry.members for entry in program.graph.entries(scope, position)):
-            for call in At(root, position).calls():
-                if (found := _mismatch(root, call)) and control.reach(root, position) is not FALSE:
+        is_sized = any(entry.payload or entry.members for entry in program.graph.entries(scope, position))
+        for frame in inputs.instances(root) if is_sized else ():
+            for call in At(frame, position).calls():
+                if (found := _mismatch(frame, call)) and control.reach(frame, position) is not FALSE:
                     yield found
     yield from _orders(root)
 
@@ -46,7 +47,7 @@ def _mismatch(root: Frame, call: Call) -> MismatchedPayload | None:
         return None
     needs = [*cause.assumptions, *spanning, *sent[0].guard.assumptions]
     needs += [Assumption(Assumed.RAGGED)] * (cause == data.CLOCK or any(one.kind in _USUAL for one in needs))
-    needs += [Assumption(Assumed.UNPADDED)] * (isinstance(given, Ref) and _was_measured(root, given))
+    needs += [Assumption(Assumed.UNPADDED)] * (isinstance(given, Ref) and _was_measured(given.frame, given))
     needs += [Assumption(Assumed.TEST)] * root.scope.module.is_test
     return MismatchedPayload(call.at.site, given.site, sent[0].chain, facet, cause, tuple(needs))
 
@@ -70,7 +71,7 @@ def _was_measured(root: Frame, payload: Ref) -> bool:
     """Whether an earlier collective carries the size of something that the payload is made from."""
     summary, nodes = root.summary, root.nodes
     sources = {at for at in summary.slice(payload.position) if nodes[at][0] not in ("global", "const", "import")}
-    earlier = (at for at in root.program.communicating[root.scope] if at < payload.at)
+    earlier = (at for at in root.program.communicating.get(root.scope, ()) if at < payload.at)
     measures = (at for site in earlier for at in summary.slice(site) if last_name(nodes, at) in _MEASURES)
     return any(not sources.isdisjoint(summary.slice(at)) for at in measures)
 

@@ -32,11 +32,16 @@ def parts(at: Surroundings, model: Operand | None) -> Parts:
             kind = at.program.catalog.types[leaf.name]
             inner = (parts(at, one) for one in leaf.arguments.all())
             given = filter(None, map(constructor(at, leaf).argument, kind.buffers_with))
-            own = _configured(kind, [one.get(KIND) for one in given]) if kind.inherits else {None}
+            own = _configured(kind, [one.get(KIND) for one in given]) if _is_layer(kind) else {None}
             found |= set[Type | None]().union(*inner) if kind.holds_layers else own
         elif type(leaf) is not Const:
             found.add(None)
     return found
+
+
+def _is_layer(kind: Type) -> bool:
+    """As against the base of all modules, which may hold anything."""
+    return bool(kind.inherits or kind.has_parameters or kind.has_buffers)
 
 
 def _configured(kind: Type, options: list[Value]) -> Parts:
@@ -87,7 +92,7 @@ def _of_object(program: Program, one: Object, seen: set[Scope]) -> Iterator[Type
         yield from _of_class(program, one.scope, seen)
     else:
         kind = program.catalog.types.get(one.name)
-        yield kind if kind and kind.inherits and not kind.holds_layers else None
+        yield kind if kind and _is_layer(kind) and not kind.holds_layers else None
 
 
 def _of_function(program: Program, function: Scope, seen: set[Scope]) -> Iterator[Type | None]:

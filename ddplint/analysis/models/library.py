@@ -359,7 +359,7 @@ def changed(call: Call, slot: Slot, path: Path, before: Callable[[Path], Value])
     name = entry.parameters[slot] if type(slot) is int and slot < len(entry.parameters) else slot
     if name in entry.agrees:
         return distributed.after_agreeing(call, path, before)
-    if entry.in_place and (slot == 0 or name == entry.parameters[0]):
+    if entry.in_place and (slot == 0 or name in entry.parameters[:1]):
         return wrappers.changed(call, path, before)
     if entry.shards and path == (WRAPPER,) and (name == entry.subject or entry.wraps_all):
         return wrappers.sharded(call, before(path))
