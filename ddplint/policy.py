@@ -14,6 +14,7 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
     Assumed.RANK: "medium",
     Assumed.TYPE: "medium",
     Assumed.DATA: "medium",
+    Assumed.TENSOR: "medium",
     Assumed.EMPTY_BATCH: "medium",
     Assumed.BATCH_SHAPE: "medium",
     Assumed.UNEVEN: "medium",
@@ -52,12 +53,14 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
     Assumed.SLOW: "low",
     Assumed.USED: "low",
 }
+# Each of these may well hold, as may a test on the way, but two seldom hold together.
+_ONLY_ALONE = {Assumed.TENSOR, Assumed.OPTIONAL, Assumed.GROUP, Assumed.DATA_GROUP, Assumed.ANY_GROUP}
 SUREST_FIRST: tuple[Confidence, ...] = ("high", "medium", "low")
 
 
 def confidence(assumptions: Iterable[Assumption]) -> Confidence:
     """That of the weakest assumption. A finding that rests on the code alone is `high`."""
     kinds = [one.kind for one in set(assumptions)]
-    if kinds.count(Assumed.PATH) > 1:  # each may well hold, but two seldom hold together
+    if kinds.count(Assumed.PATH) + len(_ONLY_ALONE.intersection(kinds)) > 1:
         return "low"
     return max((_CONFIDENCE[kind] for kind in kinds), key=SUREST_FIRST.index, default="high")

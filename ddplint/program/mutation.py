@@ -7,7 +7,7 @@ from ddplint.program import library
 from ddplint.program.callgraph import CallGraph
 from ddplint.program.fields import Fields
 from ddplint.program.objects import INSTANCES, Object
-from ddplint.program.places import RECEIVER, Key, Path, Slot, Write
+from ddplint.program.places import RECEIVER, Key, Path, Slot, Write, is_item
 from ddplint.program.scopes import Scope
 
 CONTENTS = "<contents>"
@@ -28,8 +28,8 @@ class Mutation:
             return path[-1] in self.changed(scope, write)
         if path == ("<kind>",) or (path[-1:] == ("<forward>",) and len(path) == 1):
             return False
-        if not names:
-            return CONTENTS in self.changed(scope, write)
+        if not names or is_item(path[0]):
+            return not self.changed(scope, write).isdisjoint((CONTENTS, *names[:1]))
         # Most attributes are set once, and then the callee need not be looked at.
         is_touched = path[-2:] != (names[-1], "<kind>") and self._fields.is_touched(names[-1])
         if not is_touched and not any(map(self._fields.is_reassigned, names)):

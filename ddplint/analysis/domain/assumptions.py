@@ -12,6 +12,7 @@ class Assumed(Enum):
     RANK = "`{}` is this process's rank, or a test of it"
     TYPE = "`{}` is the framework's object of that name"
     DATA = "`{}` holds this rank's own data"
+    TENSOR = "`{}` is this rank's own data, not a weight or a setting"
     EMPTY_BATCH = "a part of a batch can be empty, or of another length, on one rank"
     BATCH_SHAPE = "batches differ in shape between ranks"
     UNEVEN = "the items do not divide evenly among the ranks"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
+from typing import Literal
 
 from ddplint.analysis.domain.assumptions import Assumption
 from ddplint.analysis.domain.guards import FALSE, TRUE, AtomKind, Guard, Guards, all_of, any_of
@@ -60,7 +61,7 @@ def simplified(guard: Guard) -> Guard:
 
     def named(large: Guard) -> Guard:
         cause = cause_of_guard(large)
-        kind: AtomKind = "agreed" if large.atoms("agreed") else "computed"
+        kind: AtomKind = next((one.kind for one in large.atoms("agreed", "switch", "unseen")), "computed")
         return space.atom(large, kind, cause and cause.assuming(*assumptions)) if len(large.levels) > 1 else large
 
     granted = guard.granting("assumed")
@@ -186,16 +187,16 @@ def on_rank(value: Value, rank: int, granted: bool = False) -> Value:
 
 def computed(key: Hashable, *operands: Value, name: str = "") -> Unknown:
     """An unknown function of some values. It differs where their contents do, their ranks aside."""
-    cause, is_agreed, is_rounded = None, False, False
+    cause, is_rounded = None, False
+    kind: Literal["computed", "agreed", "switch"] = "computed"
     for operand in operands:
         cause = surer(cause, variance_of(operand, with_rank=False).contents)
         for _, leaf in options(operand):
             if type(leaf) is Unknown:
-                is_agreed, is_rounded = is_agreed or leaf.kind == "agreed", is_rounded or leaf.is_rounded
-    variance = Variance(cause) if cause else UNIFORM
-    return Unknown(
-        hash((key, operands)), "agreed" if is_agreed and not cause else "computed", variance, name, is_rounded
-    )
+                is_rounded = is_rounded or leaf.is_rounded
+                kind = leaf.kind if leaf.kind == "agreed" or leaf.kind == "switch" else kind
+    identity = hash((key, operands))
+    return Unknown(identity, "computed" if cause else kind, Variance(cause) if cause else UNIFORM, name, is_rounded)
 
 
 def widened(value: Value) -> Value:

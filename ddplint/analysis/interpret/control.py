@@ -19,7 +19,7 @@ from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.models import data, guesses
 from ddplint.ir import nodes as ir
 from ddplint.ir.nodes import Id
-from ddplint.limits import MOST_GUARD_STEPS
+from ddplint.limits import MOST_CONTROL_STEPS, MOST_GUARD_STEPS
 from ddplint.program.scopes import last_name
 
 _FAILURE = Cause("an exception on one rank", EVERY, (Assumption(Assumed.FAILURE),), is_exception=True)
@@ -52,7 +52,9 @@ def passes(frame: Frame, control: Control, position: Id) -> Guard:
 
 def taken(frame: Frame, leaving: Id, later: Id) -> Guard:
     controls = tuple(frame.summary.relative(leaving, later))
-    return frame.remembered((leaving, controls), lambda: reach(frame, leaving, later))
+    guard = frame.remembered((leaving, controls), lambda: reach(frame, leaving, later))
+    is_jump = frame.is_in_step and frame.nodes[leaving][1:2] != ("return",) and guard.varies
+    return frame.guards.atom((frame.identity, leaving)) if is_jump else guard
 
 
 def test(frame: Frame, position: Id, at: Id) -> Guard:
@@ -66,16 +68,29 @@ def test(frame: Frame, position: Id, at: Id) -> Guard:
         return budget.keep(frame.memo, ("test", position, at), work(), shortages)
     if not budget.is_asking:
         frame.interpreter.guard_steps = MOST_GUARD_STEPS
-    steps = frame.interpreter.guard_steps
+    steps = MOST_CONTROL_STEPS if frame.depth and _is_argument(frame, position) else frame.interpreter.guard_steps
     if found := budget.attempt((frame.identity, position, steps), steps, work):
         return budget.keep(frame.memo, ("test", position, at), found, shortages)
-    return TRUE if kind == "more" else frame.guards.atom((frame.identity, position))
+    return TRUE if kind == "more" else frame.guards.atom((frame.identity, position), "unseen")
+
+
+def _is_argument(frame: Frame, position: Id) -> bool:
+    node = frame.nodes[position]
+    return _is_argument(frame, node[2][0]) if node[0] == "operation" and node[2] else node[0] == "parameter"
 
 
 def _outcome(frame: Frame, position: Id, at: Id) -> Guard:
     node = frame.nodes[position]
     if node[0] == "more":
-        return _goes_on(frame, position, node)
+        key, pending = (frame.scope, position), frame.interpreter.pending
+        if key in pending or frame.is_in_step:  # what ends a loop may well be changed inside it
+            frame.budget.shortages += key in pending
+            return TRUE
+        pending.add(key)
+        try:
+            return _goes_on(frame, position, node)
+        finally:
+            pending.discard(key)
     if node[0] == "caught":
         failing = _failing(frame, position)
         return failing[1] if failing else frame.guards.atom((frame.identity, position))

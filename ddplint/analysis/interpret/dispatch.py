@@ -142,7 +142,7 @@ def initial(frame: Frame, cls: Scope, path: tuple[Key, ...], identity: int) -> V
         member = frame.program.hierarchy.member(cls, name)
         if member and member.kind == "variable" and member.scope:
             home = frame.interpreter.root(member.scope)
-            return home.value(member.scope.body.bindings[name], path[1:], home.summary.end)
+            return home.value(member.scope.body.bindings[member.name], path[1:], home.summary.end)
         if not member and frame.program.fields.writers(cls, name, False, False):
             return data.project(MISSING, path[1:])
     return data.project(Unknown(identity, "input"), path)

@@ -63,6 +63,7 @@ class Frame:
         self.budget = interpreter.budget
         self.entry: tuple[Branch, ...] = ()  # the guards of its decorators
         self.is_in_focus = False  # it is traced in full, though it has a caller
+        self.is_in_step = False  # all ranks are taken to go round its loops alike
         self.muted: tuple[str, ...] = ()  # by the callers that share it
         self.memo: dict[Hashable, object] = {}
         self.carried: dict[Hashable, Value] = {}  # of loops, which outlive the part of `memo` that led to them

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
-from ddplint.analysis.domain.guards import FALSE, TRUE, Guard
+from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of
 from ddplint.analysis.domain.joins import (
     assuming,
     cause_of,
@@ -334,6 +334,7 @@ def _field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value
 def _stored_by(frame: Frame, method: Scope, path: Path, before: Value) -> Iterator[Value]:
     """What a field may hold once a method has run. The frame is a fresh one, since it sees only a placeholder."""
     writer = frame.interpreter.fresh(method)
+    writer.is_in_step = method in frame.program.communicating  # or that is a finding of its own
     value = writer.value(0, path, writer.summary.end)
     if value != writer.value(0, path, 0) or _is_telling(value, path):  # the base class's field may have it already
         callers = called_where(writer) if path[-1] not in ASPECTS else TRUE
@@ -348,7 +349,8 @@ def called_where(frame: Frame, levels: int = CALLER_LEVELS) -> Guard:
     found = TRUE
     for point in callers(frame) if levels else ():
         outer = frame.interpreter.root(point.scope)
-        guard = control.reach(outer, point.position)
+        controls = (one for one in outer.summary.controls(point.position) if one.kind != "loop")
+        guard = all_of(control.passes(outer, one, point.position) for one in controls)
         found = guard if guard.splits_ranks or guard is FALSE else called_where(outer, levels - 1)
         if not found.splits_ranks:
             return TRUE

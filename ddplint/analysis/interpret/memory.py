@@ -178,6 +178,8 @@ def _after(frame: Frame, position: Id, path: Path, change: Change) -> Value:
         new = calls.any_target(At(frame, call), results, change.below) if results else before(change.below)
     if change.is_certain or is_agreed(new):
         return new
+    if splits_ranks(new) and write.kind == "store" and EACH not in whole:  # the rank goes under a key of its own
+        return before(change.below)
     return either(
         frame.guards,
         (frame.identity, write.position),

@@ -338,7 +338,17 @@ def _library_events(call: Call, frame: Frame, position: Id) -> list[Event]:
         return wrappers.pass_events(at, call.first)
     if entry.wraps_all and not any(_is_module(call, one) for one in call.arguments.positional):
         return []
-    return distributed.events(call) if entry.collective and not _is_after_the_end(frame, position) else []
+    sent = distributed.events(call) if entry.collective and not _is_after_the_end(frame, position) else []
+    group = call.argument(entry.group) if sent else None
+    arms = (one for one in frame.summary.around(position) if one.kind == "if" and isinstance(group, Ref))
+    test = next((Site(frame.scope, one.span) for one in arms if _is_only_of(frame, one.test, group)), None)
+    return [one._replace(group_test=test) for one in sent]
+
+
+def _is_only_of(frame: Frame, test: Id, operand: Operand | None) -> bool:
+    node = frame.nodes[test]
+    tested = node[2][0] if node[0] == "operation" and node[1] == "IsNot" else test
+    return isinstance(operand, Ref) and (operand.frame, operand.position) == (frame, tested)
 
 
 def _is_module(call: Call, operand: Operand) -> bool:
@@ -414,8 +424,7 @@ def _first_call(frame: Frame, position: Id) -> Guard:
         for at in (at for test in tests for at in _tested(frame, test)):
             node = frame.nodes[at]
             name = node[2] if node[0] == "attribute" else node[1] if node[0] in ("global", "const") else None
-            is_switch = node[0] == "global" and getattr(frame.value(at, (), position), "kind", "") == "switch"
-            if is_switch or (name and name in stored and scope.name != "__init__"):
+            if name and name in stored and scope.name != "__init__":
                 return frame.guards.assumed(Assumption(Assumed.FIRST_CALL, scope.name))
     return TRUE
 

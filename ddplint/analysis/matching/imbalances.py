@@ -207,8 +207,11 @@ def _conditions(event: Event, branch: Branch, pair: Pair, side: int, forks: set[
         and one.identity not in forks
         and pair.view(_granted(event, one.guard), side).levels - own.levels
     ]
-    places = (one.test for one in inner if one.kind == "guard" or _granted(event, one.guard).atoms("sharding"))
+    doubtful = (one for one in inner if one.kind == "guard" or _granted(event, one.guard).atoms("sharding", "unseen"))
+    places = (one.test for one in doubtful if one.test != event.group_test)
     found = [Assumption(Assumed.PATH, f"{os.path.basename(at.scope.module.path)}:{at.span[0]}") for at in places]
+    if any(one.guard.atoms("switch") for one in event.branches):
+        found.append(Assumption(Assumed.FIRST_CALL, event.chain[0].name))
     switched_on = own.granting("input", "sharding")
     may_let_all_in = switched_on is not own and pair.view(switched_on, 0).meets(pair.view(switched_on, 1))
     if may_let_all_in and any(_granted(event, one.guard).atoms("input") for one in inner):

@@ -36,7 +36,7 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     **{"FloorDiv": operator.floordiv, "Mod": operator.mod, "BitAnd": operator.and_, "BitOr": operator.or_},
     "BitXor": operator.xor,
 }
-_KINDS: dict[str, AtomKind] = {"input": "input", "agreed": "agreed"}
+_KINDS: dict[str, AtomKind] = {"input": "input", "agreed": "agreed", "switch": "switch"}
 _ONE = Unknown(1, "computed", name="1")  # the constant term of a sum
 Terms = dict[Unknown, int]
 _LARGEST = 2**62  # constants past it are not folded

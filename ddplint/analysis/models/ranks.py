@@ -76,7 +76,7 @@ def _whole(guards: Guards, result: str, key: Hashable, axis: Axis) -> Value:
 def guessed(at: Setting, result: str, name: str, key: Hashable, path: Path) -> Value:
     """The value of a stand-in."""
     value = plain(at, result, key, path)
-    assumption = guesses.assumption(result, name)
+    assumption = guesses.assumption(at.program.catalog, result, name)
     if assumption and result == "data":
         return data.project(assuming(at.guards, plain(at, result, key), assumption), path)
     return assuming(at.guards, value, assumption) if assumption else value
