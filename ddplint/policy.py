@@ -53,14 +53,16 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
     Assumed.SLOW: "low",
     Assumed.USED: "low",
 }
-# Each of these may well hold, as may a test on the way, but two seldom hold together.
-_ONLY_ALONE = {Assumed.TENSOR, Assumed.OPTIONAL, Assumed.GROUP, Assumed.DATA_GROUP, Assumed.ANY_GROUP}
+_OF_DATA = {Assumed.TENSOR, Assumed.OPTIONAL, Assumed.EMPTY_BATCH, Assumed.BATCH_SHAPE, Assumed.UNEVEN}
+_OF_GROUPS = {Assumed.GROUP, Assumed.DATA_GROUP, Assumed.ANY_GROUP}
+# What is assumed of two of these may well hold for each, but seldom holds for both. Two tests on the way count too.
+_CLASHES = ((_OF_DATA, {*_OF_GROUPS, Assumed.PATH, Assumed.SHARDED}), (_OF_GROUPS, {Assumed.PATH}))
 SUREST_FIRST: tuple[Confidence, ...] = ("high", "medium", "low")
 
 
 def confidence(assumptions: Iterable[Assumption]) -> Confidence:
     """That of the weakest assumption. A finding that rests on the code alone is `high`."""
     kinds = [one.kind for one in set(assumptions)]
-    if kinds.count(Assumed.PATH) + len(_ONLY_ALONE.intersection(kinds)) > 1:
+    if kinds.count(Assumed.PATH) > 1 or any(all(side.intersection(kinds) for side in pair) for pair in _CLASHES):
         return "low"
     return max((_CONFIDENCE[kind] for kind in kinds), key=SUREST_FIRST.index, default="high")

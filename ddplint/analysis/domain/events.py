@@ -81,7 +81,7 @@ class Event(NamedTuple):
     wrapping: Wrapping | None = None
     timeout: Timeout | None = None
     peer: Value | None = None
-    group_test: Site | None = None  # that only asks whether its group is there
+    expected: Site | None = None  # a test that only makes sure of its group or its receiver
 
     def pairs_with(self, other: Event) -> bool:
         return self.operation == other.operation and self.difference(other) is None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from functools import partial
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
@@ -71,7 +71,14 @@ def test(frame: Frame, position: Id, at: Id) -> Guard:
     steps = MOST_CONTROL_STEPS if frame.depth and _is_argument(frame, position) else frame.interpreter.guard_steps
     if found := budget.attempt((frame.identity, position, steps), steps, work):
         return budget.keep(frame.memo, ("test", position, at), found, shortages)
-    return TRUE if kind == "more" else frame.guards.atom((frame.identity, position), "unseen")
+    return TRUE if kind == "more" else frame.guards.atom(_spelling(frame, position), "unseen")
+
+
+def _spelling(frame: Frame, position: Id) -> Hashable:
+    """Two calls of a function without arguments are taken to give the same."""
+    node = frame.nodes[position]
+    is_bare = node[0] == "call" and not node[2] and not node[3] and frame.nodes[node[1]][0] == "global"
+    return (frame.scope.module, last_name(frame.nodes, position)) if is_bare else (frame.identity, position)
 
 
 def _is_argument(frame: Frame, position: Id) -> bool:

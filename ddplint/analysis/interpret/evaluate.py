@@ -175,7 +175,8 @@ def _attribute(frame: Frame, position: Id, node: ir.Attribute, path: Path) -> Va
     ):
         return _listed(At(frame, position), entry, owner, name, path)
     value = owner.get(name, *path)
-    if value == MISSING or (is_opaque(value) and frame.nodes[node[1]][0] != "parameter"):
+    is_built_here = any(one.kind == "class" for one in program.graph.callees(scope, node[1]))
+    if value == MISSING or (is_opaque(value) and frame.nodes[node[1]][0] != "parameter" and not is_built_here):
         value = inputs.field_of(
             frame,
             node[1],

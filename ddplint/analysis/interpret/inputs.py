@@ -244,7 +244,8 @@ def _arguments(frame: Frame, position: Id, path: Path) -> Iterator[Value]:
 def _is_telling(value: Value, path: Path) -> bool:
     has_aspect = path[-1:] and path[-1] in ASPECTS
     is_set = has_aspect and any(type(leaf) is Made or leaf == Const(True) for leaf in leaves(value))
-    return bool(is_set or variance_of(value).cause)
+    cause = variance_of(value).cause
+    return bool(is_set or (cause and not cause.is_exception))
 
 
 def _merged(values: Iterable[Value], unknown: Value, path: Path) -> Value:
@@ -255,7 +256,7 @@ def _merged(values: Iterable[Value], unknown: Value, path: Path) -> Value:
             return value
         seen.append(value)
     found = [leaf for value in seen for leaf in leaves(value) if leaf not in (NONE, MISSING)]
-    if not found or type(unknown) is not Unknown:
+    if not found or type(unknown) is not Unknown or any(map(cause_of, seen)):
         return unknown
     kinds = {type(leaf) for leaf in found}
     if kinds == {Mode}:

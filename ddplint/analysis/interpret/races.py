@@ -8,7 +8,7 @@ from ddplint.analysis.interpret.frames import Frame
 from ddplint.analysis.models import guesses
 from ddplint.ir import nodes as ir
 from ddplint.ir.nodes import Id
-from ddplint.program.scopes import last_name
+from ddplint.program.scopes import Scope, last_name
 
 
 def is_raced(frame: Frame, position: Id) -> bool:
@@ -26,6 +26,13 @@ def is_raced(frame: Frame, position: Id) -> bool:
     if meeting is None or any(at < guarded[0] and not summary.relative(at, position) for at in sites):
         return False  # the ranks keep the answer, and meet before they act on it
     test = last_name(frame.nodes, position)
+    writers = [
+        last_name(frame.nodes, at)
+        for at in guarded
+        if at <= meeting and _writes(frame, at, _path(frame, call), "exists")
+    ]
+    if "file" in test and any(map(guesses.tests_for_folder, writers)):  # it is made a folder, and never a file
+        return False
     return any(_writes(frame, at, _path(frame, call), test) for at in guarded if at <= meeting)
 
 
@@ -47,9 +54,10 @@ def _writes(frame: Frame, position: Id, path: Id, test: str) -> bool:
         return False
     name, written = last_name(frame.nodes, position), frame.nodes[call[1]]
     given = [*([written[1]] if written[0] == "attribute" else ()), *call[2], *call[4]]
-    handed = (one for at in given for one in (at, *frame.summary.slice(at)) if _is_function(frame, one))
-    if any(handed) or _is_function(frame, call[1], called=True):
-        return True  # some ranks run the project's own code, and then all meet
+    handed = [one for at in (*given, call[1])[: None if written[0] == "call" else -1] for one in _functions(frame, at)]
+    is_meeting = position in program.communicating[scope]  # some ranks run the project's own code, and then all meet
+    if any(is_meeting or program.writes_file(one, at) for one in handed for at in one.body.statements):
+        return True
     is_write = name == "open" or program.writes_file(scope, position)
     if not is_write and (program.graph.reached(scope, position) or not guesses.may_write_file(name)):
         return False
@@ -84,12 +92,9 @@ def _tests_file(frame: Frame, one: Control) -> bool:
     return any(entry.returns == "file-test" for at in calls for entry in frame.program.graph.entries(frame.scope, at))
 
 
-def _is_function(frame: Frame, position: Id, called: bool = False) -> bool:
-    """Whether a node is one of the project's functions as a value or, if `called`, is made from one."""
-    node = frame.nodes[position]
-    if called:
-        return node[0] == "call" and any(_is_function(frame, one) for one in node[2])
-    is_value = node[0] in ("define", "global", "attribute") and not frame.scope.calls_of(position)
-    return is_value and any(
-        one.kind in ("function", "method") for one in frame.program.points_to.of(frame.scope, position)
-    )
+def _functions(frame: Frame, position: Id) -> list[Scope]:
+    """The project's functions that an expression holds as values."""
+    scope, points_to = frame.scope, frame.program.points_to
+    named = (at for at in frame.summary.slice(position) if frame.nodes[at][0] in ("define", "global", "attribute"))
+    objects = (one for at in named if not scope.calls_of(at) for one in points_to.of(scope, at))
+    return [one.scope for one in objects if one.scope and one.kind in ("function", "method")]

@@ -12,7 +12,7 @@ from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of
 from ddplint.analysis.domain.joins import is_agreed
 from ddplint.analysis.domain.summary import Control
 from ddplint.analysis.domain.values import COUNT, NONE, Const, Operand, Site
-from ddplint.analysis.interpret import control, dispatch, sharing
+from ddplint.analysis.interpret import control, dispatch, narrowing, sharing
 from ddplint.analysis.interpret.dispatch import Target, targets
 from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.interpret.surroundings import At
@@ -339,16 +339,7 @@ def _library_events(call: Call, frame: Frame, position: Id) -> list[Event]:
     if entry.wraps_all and not any(_is_module(call, one) for one in call.arguments.positional):
         return []
     sent = distributed.events(call) if entry.collective and not _is_after_the_end(frame, position) else []
-    group = call.argument(entry.group) if sent else None
-    arms = (one for one in frame.summary.around(position) if one.kind == "if" and isinstance(group, Ref))
-    test = next((Site(frame.scope, one.span) for one in arms if _is_only_of(frame, one.test, group)), None)
-    return [one._replace(group_test=test) for one in sent]
-
-
-def _is_only_of(frame: Frame, test: Id, operand: Operand | None) -> bool:
-    node = frame.nodes[test]
-    tested = node[2][0] if node[0] == "operation" and node[1] == "IsNot" else test
-    return isinstance(operand, Ref) and (operand.frame, operand.position) == (frame, tested)
+    return narrowing.narrowed(sent, call, frame) if sent else []
 
 
 def _is_module(call: Call, operand: Operand) -> bool:

@@ -21,7 +21,7 @@ def shadowed_timeouts(root: Frame) -> Iterator[ShadowedTimeout]:
             continue
         free = _guard(second)
         for first in earlier if second.timeout and second.timeout.is_given else ():
-            is_apart = first.chain[0].site != second.chain[0].site
+            is_apart = all(first.chain[at].site != second.chain[at].site for at in (0, -1))
             if is_apart and _differ(first.timeout, second.timeout) and free.meets(_guard(first)):
                 yield ShadowedTimeout(first, second, (*first.guard.assumptions, *second.guard.assumptions))
                 break

@@ -208,7 +208,7 @@ def _conditions(event: Event, branch: Branch, pair: Pair, side: int, forks: set[
         and pair.view(_granted(event, one.guard), side).levels - own.levels
     ]
     doubtful = (one for one in inner if one.kind == "guard" or _granted(event, one.guard).atoms("sharding", "unseen"))
-    places = (one.test for one in doubtful if one.test != event.group_test)
+    places = (one.test for one in doubtful if one.test != event.expected)
     found = [Assumption(Assumed.PATH, f"{os.path.basename(at.scope.module.path)}:{at.span[0]}") for at in places]
     if any(one.guard.atoms("switch") for one in event.branches):
         found.append(Assumption(Assumed.FIRST_CALL, event.chain[0].name))

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Protocol
 
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.guards import FALSE, TRUE, AtomKind, Guard, Guards, any_of
 from ddplint.analysis.domain.joins import boolean, choice, computed, each, options, splits_ranks, where, widened
-from ddplint.analysis.domain.topology import RANKS
+from ddplint.analysis.domain.topology import DATA, RANKS
 from ddplint.analysis.domain.values import (
     COUNT,
     KEYS,
@@ -130,7 +131,10 @@ def _equal(at: Setting, one: Leaf, other: Leaf) -> Guard:
             return _nonzero(at, one, False)
         if type(other) is Const and other.value is True:
             return _is_true(at, one)
-        return _atom(at, one, ("equals", other[0]), one.variance.contents, str(other[0]), equates=True)
+        cause = one.variance.contents
+        if cause and cause.axis == DATA and type(other[0]) is str:  # a batch's kind is mostly that of all
+            cause = cause.assuming(Assumption(Assumed.OPTIONAL, other[0]))
+        return _atom(at, one, ("equals", other[0]), cause, str(other[0]), equates=True)
     if type(one) is Named and type(other) is Named and MISSING not in (one, other):
         return TRUE if one.name.split(".")[-2:] == other.name.split(".")[-2:] else FALSE
     if one == other and (type(one) is not Unknown or not one.variance.contents):
