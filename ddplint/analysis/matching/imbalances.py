@@ -105,9 +105,6 @@ class Matcher:
                 else self._imbalance(queue, pair, mismatch, branch)
             )
             self._settled[branch.identity] = pair, mismatch.side
-            if found and found.alone and any(one.kind is Assumed.UNANSWERED for one in found.alone[0][1]):
-                answers = (one for event in events for one in event.branches if one.test == branch.test)
-                self._settled.update((one.identity, (pair, mismatch.side)) for one in answers)
             yield from [found] if found else ()
             if cause and branch.is_exit:
                 return  # whatever else hangs on this atom follows from that exit
@@ -181,6 +178,8 @@ class Matcher:
             found.append(Assumption(Assumed.UNANSWERED, twin.operation))
         if answer := _answer(sent, queue, theirs, pair, mismatch.side, branch):
             found.append(Assumption(Assumed.UNANSWERED, answer.operation))
+            for one in (one for one in answer.branches if sent is mismatch.ahead and one.guard.varies):
+                self._settled.setdefault(one.identity, (pair, mismatch.side))  # the answer is no fault of its own
         elif not event.has_gradients and Assumption(Assumed.BUFFERS) in found:
             # Such a broadcast pairs up with the one in the others' next forward.
             following = later or next(
