@@ -108,10 +108,11 @@ def seconds(base: str, name: str, text: str, size: int) -> float:
 
 
 if __name__ == "__main__":
-    size, missed = int(sys.argv[1]) if sys.argv[1:] else 100, False
+    size, missed = int(sys.argv[1]) if sys.argv[1:] else 300, False
     seconds(HEAD, "base.py", HANG, 1)  # imports the analysis
     for title, shape in SHAPES.items():
-        once, tenfold = seconds(*shape, size), seconds(*shape, 10 * size)
+        fixed, once, tenfold = (min(seconds(*shape, count) for _ in range(2)) for count in (1, size, 10 * size))
+        once, tenfold = once - fixed, tenfold - fixed  # the catalog would hide the growth
         missed |= tenfold > TARGET * once
         print(f"{title:40}{tenfold / once:5.1f} times: {tenfold:.2f} s for {10 * size} to {once:.2f} s", flush=True)
     sys.exit(missed)
