@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial
-from math import inf
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Branch
@@ -58,17 +57,19 @@ def taken(frame: Frame, leaving: Id, later: Id) -> Guard:
 
 def test(frame: Frame, position: Id, at: Id) -> Guard:
     """A test that names no rank gets few steps, unless it is the very one that is asked about."""
-    known, interpreter, kind = frame.memo.get(("test", position, at)), frame.interpreter, frame.nodes[position][0]
-    if known is None:
-        is_on_the_way, work = interpreter.query.left is not inf, partial(_outcome, frame, position, at)
-        is_aside = is_on_the_way or (frame.depth and not frame.is_in_focus and kind != "more")
-        steps = interpreter.guard_steps if is_on_the_way else MOST_GUARD_STEPS
-        if not is_aside or kind in ("phi", "exit") or frame.program.absence.may_test_rank(frame.scope, position):
-            known = work()
-        elif not (known := interpreter.attempt((frame.identity, position, steps), interpreter.guard, steps, work)):
-            return TRUE if kind == "more" else frame.guards.atom((frame.identity, position))
-        frame.memo["test", position, at] = known
-    return known  # type: ignore[return-value]
+    known, budget, kind = frame.memo.get(("test", position, at)), frame.budget, frame.nodes[position][0]
+    if known is not None:
+        return known  # type: ignore[return-value]
+    work, shortages = partial(_outcome, frame, position, at), budget.shortages
+    is_aside = budget.is_asking or (frame.depth and not frame.is_in_focus and kind != "more")
+    if not is_aside or kind in ("phi", "exit") or frame.program.absence.may_test_rank(frame.scope, position):
+        return budget.keep(frame.memo, ("test", position, at), work(), shortages)
+    if not budget.is_asking:
+        frame.interpreter.guard_steps = MOST_GUARD_STEPS
+    steps = frame.interpreter.guard_steps
+    if found := budget.attempt((frame.identity, position, steps), steps, work):
+        return budget.keep(frame.memo, ("test", position, at), found, shortages)
+    return TRUE if kind == "more" else frame.guards.atom((frame.identity, position))
 
 
 def _outcome(frame: Frame, position: Id, at: Id) -> Guard:
@@ -162,7 +163,8 @@ def _works_on_own(frame: Frame, position: Id, call: ir.Call, start: Id) -> bool:
     if any(passes(frame, one, position).splits_ranks for one in inner):
         return True
     packages = (one.name.partition(".")[0] for one in graph.callees(scope, position) if one.kind == "external")
-    if any(one in frame.program.catalog.packages for one in packages):  # a framework's operation on tensors
+    known, layout = frame.program.catalog.packages, frame.program.names.layout
+    if any(one in known and not layout.is_standard(one) for one in packages):  # a framework's operation on tensors
         return False
     given = (data.contents(Ref(frame, one, position)) for one in (*call[2], *call[4]))
     return any((cause := cause_of(value)) and cause.origin == data.OWN_DATA.origin for value in given)
@@ -226,11 +228,15 @@ def _is_retry(frame: Frame, skip: Id) -> bool:
 
 
 def raising(frame: Frame) -> Guard:
-    """Where the function itself raises an error that nothing in it catches."""
-    summary = frame.summary
-    loose = (one.test for one in summary.exits if one.kind == "raise")
-    arms = (at for at in loose if summary.around(at) and all(one.kind in ("if", "with") for one in summary.around(at)))
-    return frame.remembered("raising", lambda: any_of(reach(frame, at) for at in arms))
+    """Where the function itself raises an error that nothing in it catches, or exits with a failure."""
+    summary, scope = frame.summary, frame.scope
+
+    def work() -> Guard:
+        ends = (at for at in (*scope.body.statements, *(one.test for one in summary.exits)) if summary.around(at))
+        arms = (at for at in ends if all(one.kind in ("if", "with") for one in summary.around(at)))
+        return any_of(reach(frame, at) for at in arms if frame.program.fails(scope, at))
+
+    return frame.remembered("raising", work)
 
 
 def yields_unevenly(frame: Frame) -> Cause | None:

@@ -47,7 +47,7 @@ from ddplint.analysis.interpret import control, dispatch
 from ddplint.analysis.interpret.frames import Frame, bound, surplus
 from ddplint.analysis.models import containers, data, guesses, ranks
 from ddplint.ir.nodes import NOTHING, Id, Node
-from ddplint.limits import CALLER_LEVELS, MOST_CALLERS, MOST_INPUT_STEPS
+from ddplint.limits import CALLER_LEVELS, MOST_CALLERS, MOST_INPUT_STEPS, MOST_KIND_STEPS
 from ddplint.program.callgraph import CALLED
 from ddplint.program.fields import CONSTRUCTORS
 from ddplint.program.hierarchy import is_generated
@@ -149,18 +149,17 @@ def _variadic(frame: Frame, position: Id, kind: str, path: Path) -> Value:
     return found.get(*path[1:]) if found else unseen[0].get(*path) if unseen else data.project(MISSING, path[1:])
 
 
-def _once(frame: Frame, key: Hashable, placeholder: Value, work: Callable[[], Value]) -> Value:
-    interpreter = frame.interpreter
-    if key not in interpreter.answers:
-        if key in interpreter.pending:
-            return placeholder
-        interpreter.pending.add(key)
-        try:
-            found = interpreter.attempt(key, interpreter.inputs, MOST_INPUT_STEPS, work)
-        finally:
-            interpreter.pending.discard(key)
-        return placeholder if found is None else interpreter.answers.setdefault(key, found)
-    return interpreter.answers[key]
+def _once(frame: Frame, key: Hashable, path: Path, placeholder: Value, work: Callable[[], Value]) -> Value:
+    interpreter, budget, key = frame.interpreter, frame.budget, (key, path)
+    if key in interpreter.answers or key in interpreter.pending:
+        return interpreter.answers.get(key, placeholder)  # type: ignore[return-value]
+    shortages = budget.shortages
+    interpreter.pending.add(key)
+    try:
+        found = budget.attempt(key, MOST_KIND_STEPS if path[-1:] in ((KIND,), (MODE,)) else MOST_INPUT_STEPS, work)
+    finally:
+        interpreter.pending.discard(key)
+    return budget.keep(interpreter.answers, key, found or placeholder, shortages)
 
 
 def _from_outside(frame: Frame, position: Id, path: Path) -> Value:
@@ -186,7 +185,7 @@ def _from_outside(frame: Frame, position: Id, path: Path) -> Value:
     if kind == "*" or (kind == "**" and not (path and type(path[0]) is tuple)):
         return unknown
     value = _once(
-        frame, (scope, position, path), unknown, lambda: _merged(_arguments(frame, position, path), unknown, path)
+        frame, (scope, position), path, unknown, lambda: _merged(_arguments(frame, position, path), unknown, path)
     )
     if path[-1:] == (MODE,) and splits_ranks(value):  # that is the caller's fault
         return unknown
@@ -221,6 +220,19 @@ def called_from(frame: Frame, point: Point) -> Iterator[Frame]:
         elif target.frame and target.name == function.name and function.body.decorators and target.frame.arguments:
             inner = dispatch.enter(outer, point.position, function, target.frame.arguments, applied=0)
             yield from [inner] if inner else ()
+
+
+def instances(root: Frame, levels: int = 2 * CALLER_LEVELS) -> list[Frame]:
+    """A function that hands its `*` arguments on to a collective says little by itself, so each call stands for it."""
+    scope, sites = root.scope, root.program.communicating.get(root.scope, ())
+    rest = {at for at, one in enumerate(scope.body.signature) if one[1] == "*"}
+    stars = (user for at in rest for user in scope.users.get(at, ()) if root.nodes[user][0] == "star")
+    if not levels or not any(call in sites for star in stars for call in scope.users.get(star, ())):
+        return [root]
+    outers = ((outer, at) for one, at in callers(root) for outer in instances(root.interpreter.root(one), levels - 1))
+    called = (inner for outer, at in outers for inner in control.frames_of(outer, at) if inner.scope is scope)
+    found = [Frame(root.interpreter, scope, one.identity + 1, one.arguments, None, one.closure) for one in called]
+    return found[:MOST_CALLERS] or [root]
 
 
 def _arguments(frame: Frame, position: Id, path: Path) -> Iterator[Value]:
@@ -279,13 +291,13 @@ def field_of(frame: Frame, owner: Id, path: Path, unknown: Value) -> Value:
 
 def field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value) -> Value:
     placeholder = data.project(Unknown(hash(cls), "input"), path)
-    value = _once(frame, (cls, is_family, path), placeholder, lambda: _field(frame, cls, is_family, path, placeholder))
+    value = _once(frame, (cls, is_family), path, placeholder, lambda: _field(frame, cls, is_family, path, placeholder))
     return unknown if value == placeholder else value
 
 
 def _field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value) -> Value:
     program, interpreter, name = frame.program, frame.interpreter, str(path[0])
-    writers = program.fields.writers(cls, name, is_family, True)
+    writers = program.fields.writers(cls, name, is_family, path[1:] != (KIND,))
     classes = [cls, *(one for one in program.hierarchy.subclasses(cls) if is_family)]
     binding = [one for one in classes[1:] if name in one.body.bindings]
     setters = {one.owner for one in writers if one.name in CONSTRUCTORS}
@@ -391,7 +403,7 @@ def _reassigned(frame: Frame, position: Id, stores: list[Point], path: Path, fir
             values.append(value if is_group or not guard.varies else join(guard, value, unknown))
         return _merged(values[1:] if values[0] == NONE else values, unknown, path)
 
-    return _once(frame, (unknown, path), unknown, work)
+    return _once(frame, unknown, path, unknown, work)
 
 
 def managing(frame: Frame, enter: Id) -> list[Scope]:
