@@ -42,7 +42,9 @@ def checked(analysis: Analysis, program: Program, code: Code) -> Report:
     candidates = (*analysis.candidates, *program.settings.unparsed)
     found = [[finding for rule in rules() if (finding := rule.check(one, code))] for one in candidates]
     pairs = zip(analysis.askers, found, strict=False)
-    askers = {(one.location.path, scope.module.path, scope.number) for scope, own in pairs for one in own}
+    askers = {
+        (one.location.path, one.confidence, scope.module.path, scope.number) for scope, own in pairs for one in own
+    }
     crashes = [
         Crash(scope.module.path, scope.qualname or "<module>", f"{type(error).__name__}: {error}")
         for scope, error in analysis.crashes

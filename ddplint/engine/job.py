@@ -49,5 +49,5 @@ class Report:
     counts: dict[str, tuple[int, ...]] = field(default_factory=dict)  # a file's rank tests, collectives, wrapped models
     covered: frozenset[str] = frozenset()  # the files of which it has every finding
     commented: frozenset[str] = frozenset()  # as in `Outcome`
-    # Each file that has a finding, with the file and number of the scope whose question gave it.
-    askers: set[tuple[str, str, int]] = field(default_factory=set)
+    # Each finding's file and confidence, with the file and number of the scope whose question gave it.
+    askers: set[tuple[str, str, str, int]] = field(default_factory=set)

@@ -17,6 +17,7 @@ from ddplint.engine.lowering import Lowerer, load
 from ddplint.engine.projects import Project
 from ddplint.engine.run import Options, Result, carry_out, plan
 from ddplint.engine.stack import run_deep
+from ddplint.finding import CONFIDENCES
 from ddplint.ir.statements import lower_module
 from ddplint.program.revision import CLOSURES, GATHERED, Revision
 from ddplint.program.scopes import Scope
@@ -92,9 +93,9 @@ def draft(paths: Sequence[str], texts: Mapping[str, str], earlier: Snapshot) -> 
         revision = Revision(before.program, {path: one.ir or _NO_CODE for path, one in files.items()})
         linked = replace(before, files={**before.files, **files}, program=revision.program)
         program, modules = linked.program, before.program.names.modules
-        askers = (
-            modules[home].scope(number) for path, home, number in found.askers if path in reported and number >= 0
-        )
+        shown = CONFIDENCES[: CONFIDENCES.index(project.settings.min_confidence) + 1]
+        places = ((home, number) for path, sure, home, number in found.askers if path in reported and sure in shown)
+        askers = (modules[home].scope(number) for home, number in places if number >= 0)
         asked: set[Scope | None] = {*map(revision.twin, askers)}
         asked.update(one for one in revision.changed if one.module.path in reported)
         asked.update(one for one in program.communicating if one.module.path in reported - found.covered)
