@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from functools import partial
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Branch
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of, any_of
-from ddplint.analysis.domain.joins import cause_of, cause_of_guard, simplified
+from ddplint.analysis.domain.joins import cause_of, cause_of_guard, leaves, simplified
 from ddplint.analysis.domain.summary import Control
 from ddplint.analysis.domain.topology import EVERY
-from ddplint.analysis.domain.values import COUNT, Site
+from ddplint.analysis.domain.values import COUNT, KIND, NONE, Site
 from ddplint.analysis.domain.variance import Cause
 from ddplint.analysis.interpret.dispatch import targets
 from ddplint.analysis.interpret.frames import Frame, Ref
@@ -126,6 +126,8 @@ def _goes_on(frame: Frame, position: Id, loop: ir.More) -> Guard:
         return holds if holds.varies or holds is FALSE else TRUE
     cause = cause_of(frame.value(loop[1], (COUNT,), position))
     breaks = (one.test for one in frame.summary.exits if one.kind == "break" and one.end == loop[4])
+    if cause and NONE in leaves(frame.value(loop[1], (KIND,), position)):  # no rank goes round None
+        return TRUE
     if not cause or any(_is_agreed_on(frame, one, position) for one in breaks):  # as at the shortest rank's length
         return TRUE
     return frame.guards.atom((frame.identity, position), cause=cause)
@@ -278,10 +280,10 @@ def yields_unevenly(frame: Frame) -> Cause | None:
     return None
 
 
-def dealt(frame: Frame, guard: Guard, iterables: Iterable[Id], at: Id) -> Cause | None:
+def dealt(frame: Frame, guard: Guard, iterables: Collection[Id], at: Id) -> Cause | None:
     """Why a filter on some iterables' items keeps different numbers of them."""
     cause = cause_of_guard(guard)
-    if cause and guard.splits_ranks and len(guard.ranks) > 1 and not guard.atoms("divergent"):
+    if cause and iterables and guard.splits_ranks and len(guard.ranks) > 1 and not guard.atoms("divergent"):
         counts = (frame.value(one, (COUNT,), at) for one in iterables)
         return (
             None

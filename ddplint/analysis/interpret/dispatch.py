@@ -239,8 +239,9 @@ class _Dispatch:
 
     def _is_elsewhere(self, callee: Object) -> bool:
         """Whether a method's class has replaced the one that led here, and so never runs it."""
-        start, hierarchy = self._frame.stack(0)[-1].frame.scope, self._program.hierarchy
-        cls = callee.scope and callee.scope.owner
+        hierarchy, cls = self._program.hierarchy, callee.scope and callee.scope.owner
+        methods = (one.frame.scope for one in reversed(self._frame.stack(0)) if one.frame.scope.owner)
+        start = next(methods, self._frame.scope)
         own = hierarchy.member(cls, start.name) if cls and start.owner in hierarchy.ancestors(cls) else None
         return bool(own and own.scope and own.scope is not start and not own.scope.named(start.name))
 

@@ -12,6 +12,7 @@ from ddplint.analysis.domain.joins import (
     boolean,
     cause_of,
     cause_of_guard,
+    choice,
     common,
     computed,
     each,
@@ -184,6 +185,8 @@ def _attribute(frame: Frame, position: Id, node: ir.Attribute, path: Path) -> Va
             data.project(Unknown(hash(owner.get(KIND)), "input"), (name, *path)) if value == MISSING else value,
         )
     stand_in = program.catalog.stand_in_of(_label(frame, node[1]), name)
+    if stand_in == "true" and not path and type(value) is not Const and not cause_of(value):
+        return Const(True)
     if stand_in and is_opaque(
         value
         if not path
@@ -371,6 +374,9 @@ def _phi(frame: Frame, position: Id, node: ir.Phi, path: Path) -> Value:
     if node[1] in node[2:] and (guard := control.test(frame, node[1], at)) in (TRUE, FALSE):  # `and` or `or`
         return frame.value(node[2] if guard is TRUE else node[3], path, position)
     chosen, other = frame.value(node[2], path, position), frame.value(node[3], path, position)
+    if node[1] in node[2:] and not path:  # its truth must stay that of its operands
+        guard = control.test(frame, node[1], at)
+        return choice(((guard, chosen), (~guard, other)))
     same = common(chosen, other)
     if same is None and path[-1:] in ((COUNT,), (SHAPE,)) and control.test(frame, node[1], at).atoms("divergent"):
         same = next((one for one in (chosen, other) if is_agreed(one)), None)  # one that is too short is padded
@@ -444,6 +450,8 @@ def _comprehension(frame: Frame, position: Id, node: ir.Comprehension, path: Pat
         return containers.in_hash_order(found) if is_set else found
     if data.asks_for_items(path):
         found = frame.value(node[3], path[1:], position)
+        if node[1] == "dict" and path[0] != EACH and splits_ranks(found):  # the rank is under a key of its own
+            return _unknown(frame, position, node, path)
         is_plain = len(path) == 1 and type(found) is Unknown and not found.variance.contents
         kept = all_of(control.test(frame, one, position) for one in node[5]) if is_plain else TRUE
         return ranks.picked((frame.identity, position), cause_of_guard(kept)) if kept.splits_ranks else found

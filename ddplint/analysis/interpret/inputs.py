@@ -338,6 +338,8 @@ def _stored_by(frame: Frame, method: Scope, path: Path, before: Value) -> Iterat
     writer.is_in_step = method in frame.program.communicating  # or that is a finding of its own
     value = writer.value(0, path, writer.summary.end)
     if value != writer.value(0, path, 0) or _is_telling(value, path):  # the base class's field may have it already
+        if not splits_ranks(value) and path[-1] not in ASPECTS and Made in map(type, leaves(value)):
+            value = next(one for one in leaves(value) if type(one) is Made)  # one object is as good as another
         callers = called_where(writer) if path[-1] not in ASPECTS else TRUE
         value = value if callers is TRUE else choice(((callers, value), (~callers, before)))
         yield assuming(frame.guards, value, Assumption(Assumed.FIELD, method.qualname))

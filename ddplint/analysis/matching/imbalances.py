@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
-from ddplint.analysis.domain.events import COMMUNICATING, REPLICATED_FORWARD, Branch, Event
+from ddplint.analysis.domain.events import COMMUNICATING, REPLICATED_FORWARD, SHARDED_FORWARD, Branch, Event
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, Guards, all_of
 from ddplint.analysis.domain.topology import RANKS
 from ddplint.analysis.domain.values import Site
@@ -193,7 +193,11 @@ class Matcher:
 
 
 def _granted(event: Event, guard: Guard) -> Guard:
-    return guard.granting("assumed", "sharding") if event.is_sharded else guard.granting("assumed")
+    return (
+        guard.granting("assumed", "sharding")
+        if event.is_sharded or event.operation == SHARDED_FORWARD
+        else guard.granting("assumed")
+    )
 
 
 def _conditions(event: Event, branch: Branch, pair: Pair, side: int, forks: set[Hashable]) -> list[Assumption]:

@@ -185,6 +185,8 @@ def _getattr(call: Call, given: tuple[Operand, ...], path: Path) -> Value | None
     if name.value in call.catalog.unwrapping and len(given) > 2 and path == (WRAPPER,):
         return given[0].get(name.value, WRAPPER)
     found = given[0].get(name.value, *path)
+    if not path and call.catalog.attribute_stand_ins.get(name.value) == "true" and type(found) is not Const:
+        return Const(True)
     return containers.present(found, lambda: given[2].get(*path)) if len(given) > 2 else found
 
 
