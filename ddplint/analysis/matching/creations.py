@@ -12,7 +12,7 @@ from ddplint.analysis.matching.candidates import ShadowedTimeout
 
 
 def shadowed_timeouts(root: Frame) -> Iterator[ShadowedTimeout]:
-    if len(root.program.creating[root.scope]) < 2:
+    if len(root.program.creating[root.scope]) < 2 or root.scope.module.is_test:  # tests make groups again and again
         return
     earlier: list[Event] = []
     for second in trace.Tracer(effect=trace.CREATING).trace(root, is_parted=True):
