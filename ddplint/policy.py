@@ -15,6 +15,8 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
     Assumed.TYPE: "medium",
     Assumed.DATA: "medium",
     Assumed.TENSOR: "medium",
+    Assumed.OUTCOME: "medium",
+    Assumed.SPLIT: "medium",
     Assumed.EMPTY_BATCH: "medium",
     Assumed.BATCH_SHAPE: "medium",
     Assumed.UNEVEN: "medium",
@@ -38,6 +40,8 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
     Assumed.OPTIONAL: "medium",
     Assumed.SIGNAL: "medium",
     Assumed.HASHED: "medium",
+    Assumed.FLAG: "low",
+    Assumed.OWN_PROMPTS: "low",
     Assumed.TOGETHER: "low",
     Assumed.STATUS: "low",
     Assumed.MEMBERS: "low",
@@ -56,7 +60,12 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
 _OF_DATA = {Assumed.TENSOR, Assumed.OPTIONAL, Assumed.EMPTY_BATCH, Assumed.BATCH_SHAPE, Assumed.UNEVEN}
 _OF_GROUPS = {Assumed.GROUP, Assumed.DATA_GROUP, Assumed.ANY_GROUP}
 # What is assumed of two of these may well hold for each, but seldom holds for both. Two tests on the way count too.
-_CLASHES = ((_OF_DATA, {*_OF_GROUPS, Assumed.PATH, Assumed.SHARDED}), (_OF_GROUPS, {Assumed.PATH}))
+_CLASHES = (
+    (_OF_DATA, {*_OF_GROUPS, Assumed.PATH, Assumed.SHARDED}),
+    (_OF_GROUPS, {Assumed.PATH, Assumed.FAILURE, Assumed.SPLIT, Assumed.FILE}),
+    ({Assumed.SPLIT}, {Assumed.PATH, Assumed.OVERRIDE}),
+    ({Assumed.OPTIONAL}, {Assumed.DATA, Assumed.TENSOR}),
+)
 SUREST_FIRST: tuple[Confidence, ...] = ("high", "medium", "low")
 
 

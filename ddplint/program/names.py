@@ -35,7 +35,7 @@ class Names:
         self._index: dict[str, list[Module]] = dict(earlier._index) if earlier else {}
         for path in sorted(files):
             if (old := self.modules.get(path)) is None or old.ir is not files[path]:
-                self._put(Module(path, self.layout.module_name(path), files[path]), old)
+                self._put(Module(path, self.layout.module_name(path), files[path], root), old)
         self._bound: dict[tuple[Scope, str], Definitions] = {}
         self._static: dict[tuple[Scope, Id], Definitions] = {}
         self.modules_run = cache(self._modules_run)

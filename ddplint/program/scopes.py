@@ -13,8 +13,9 @@ from ddplint.source.text import Span
 
 
 class Module:
-    def __init__(self, path: str, name: str, ir: ModuleIR) -> None:
+    def __init__(self, path: str, name: str, ir: ModuleIR, root: str) -> None:
         self.path, self.name, self.ir = path, name, ir
+        self._is_among_tests = f"{os.sep}tests{os.sep}" in path[len(root) :]
         self._scopes: dict[int, Scope] = {}
 
     def scope(self, number: int = 0) -> Scope:
@@ -30,10 +31,14 @@ class Module:
 
     @cached_property
     def is_test(self) -> bool:
-        """Whether pytest would collect it."""
+        """Whether pytest would collect it, or it lies in a folder of tests."""
         name = os.path.basename(self.path)
         is_named_so = name.startswith("test_") or name.endswith("_test.py")
-        return name == "conftest.py" or (is_named_so and any(scope[1].startswith("test_") for scope in self.ir.scopes))
+        return (
+            self._is_among_tests
+            or name == "conftest.py"
+            or (is_named_so and any(scope[1].startswith("test_") for scope in self.ir.scopes))
+        )
 
 
 class Scope:

@@ -8,7 +8,7 @@ from typing import Literal
 from ddplint.analysis.domain.assumptions import Assumption
 from ddplint.analysis.domain.guards import FALSE, TRUE, AtomKind, Guard, Guards, all_of, any_of
 from ddplint.analysis.domain.topology import EVERY, RANKS, Group
-from ddplint.analysis.domain.values import Choice, Const, Leaf, Unknown, Value
+from ddplint.analysis.domain.values import Choice, Const, Container, Leaf, Made, Unknown, Value
 from ddplint.analysis.domain.variance import UNIFORM, Cause, Variance, surer
 from ddplint.limits import MOST_ATOMS, MOST_OPTIONS
 
@@ -112,6 +112,9 @@ def common(one: Value, other: Value) -> Value | None:
     """The value of a join whatever its guard. Two results of unknown calls may be equal, as a sent and a received."""
     if one == other and type(one) is type(other):
         return one
+    for mine, theirs in ((one, other), (other, one)):
+        if type(mine) is Unknown and mine.kind == "unseen" and type(theirs) is not Choice:  # it may be the other
+            return theirs if type(theirs) in (Unknown, Made, Container) else mine
     if type(one) is not Unknown or type(other) is not Unknown:
         return None
     are_opaque = one.kind == other.kind == "opaque" and one.variance is other.variance is UNIFORM
@@ -146,7 +149,7 @@ def is_agreed(value: Value) -> bool:
 
 def is_opaque(value: Value) -> bool:
     """Whether nothing at all is known of it."""
-    return type(value) is Unknown and value.kind in ("input", "opaque") and value.variance is UNIFORM
+    return type(value) is Unknown and value.kind in ("input", "opaque", "unseen") and value.variance is UNIFORM
 
 
 def splits_ranks(value: Value) -> bool:
@@ -188,13 +191,14 @@ def on_rank(value: Value, rank: int, granted: bool = False) -> Value:
 def computed(key: Hashable, *operands: Value, name: str = "") -> Unknown:
     """An unknown function of some values. It differs where their contents do, their ranks aside."""
     cause, is_rounded = None, False
-    kind: Literal["computed", "agreed", "switch"] = "computed"
+    kind: Literal["computed", "agreed", "switch", "unseen"] = "computed"
     for operand in operands:
         cause = surer(cause, variance_of(operand, with_rank=False).contents)
         for _, leaf in options(operand):
             if type(leaf) is Unknown:
                 is_rounded = is_rounded or leaf.is_rounded
-                kind = leaf.kind if leaf.kind == "agreed" or leaf.kind == "switch" else kind
+                if kind != "agreed" and (leaf.kind == "agreed" or leaf.kind == "switch" or leaf.kind == "unseen"):
+                    kind = leaf.kind
     identity = hash((key, operands))
     return Unknown(identity, "computed" if cause else kind, Variance(cause) if cause else UNIFORM, name, is_rounded)
 

@@ -61,10 +61,11 @@ class Unknown(NamedTuple):
     """Equal identities are equal values."""
 
     identity: int
-    kind: Literal["input", "opaque", "computed", "agreed", "batch", "tensor", "switch"] = "opaque"
+    kind: Literal["input", "opaque", "computed", "agreed", "batch", "tensor", "switch", "unseen"] = "opaque"
     variance: Variance = UNIFORM
     name: str = ""  # of the attribute, parameter or function that gave it
     is_rounded: bool = False  # it was brought to a multiple of the number of ranks
+    is_field: bool = False  # an attribute of data, just as it is
     terms: tuple[tuple[Unknown, int], ...] = ()  # as a sum of unknowns with their factors
 
 

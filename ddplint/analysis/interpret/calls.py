@@ -145,11 +145,11 @@ def _may_agree(function: Scope, sites: Collection[Id]) -> bool:
     return False
 
 
-def bounded(inner: Frame, path: Path, work: Callable[[], Value]) -> Value:
+def bounded(inner: Frame, path: Path, work: Callable[[], Value], is_result: bool = True) -> Value:
     """Something that a call gives back. Once an answer has taken too long, the function is not asked the like again."""
     kind = path[-1] if path and path[-1] in (COUNT, KIND, MODE, *ASPECTS) else ""
     found = inner.budget.attempt((inner.scope, kind), MOST_KIND_STEPS if kind == KIND else MOST_CALL_STEPS, work)
-    return _widened(inner, path) if found is None else found
+    return found or (_widened(inner, path) if is_result else data.project(Unknown(inner.identity, "unseen"), path))
 
 
 def _widened(inner: Frame, path: Path) -> Value:
@@ -162,7 +162,9 @@ def _widened(inner: Frame, path: Path) -> Value:
     is_contents = not data.is_plain(path) and path[-1:] not in ((COUNT,), (SHAPE,))
     cause = is_contents and not may_agree and next(filter(None, map(cause_of, data.until_varying(given))), None)
     is_data = cause and cause.origin == data.OWN_DATA.origin
-    return data.project(data.own(inner.identity, cause) if cause and is_data else Unknown(inner.identity), path)
+    return data.project(
+        data.own(inner.identity, cause) if cause and is_data else Unknown(inner.identity, "unseen"), path
+    )
 
 
 def _is_about_processes(getter: Frame) -> bool:

@@ -40,7 +40,7 @@ from ddplint.analysis.models.operators import compare, truth_of
 from ddplint.catalog import entries
 from ddplint.ir import nodes as ir
 from ddplint.ir.nodes import Id
-from ddplint.limits import DEEPEST_CALL, MOST_UNROLLED
+from ddplint.limits import DEEPEST_CALL, MOST_UNROLLED, LimitReached
 from ddplint.program import library
 from ddplint.program.callgraph import FORWARD
 from ddplint.program.objects import INSTANCES, Object
@@ -286,7 +286,12 @@ class _Dispatch:
         if made.kind == "function" and made.scope:
             origin = made.origin.frame if isinstance(made.origin, Ref) else self._frame
             given = _after(made.receiver, arguments) if made.receiver else arguments
-            is_handed = origin is not self._frame and any(one.frame is origin for one in self._frame.stack(0))
+            is_kept = isinstance(callee, Ref) and callee.frame.nodes[callee.position][0] in (
+                "attribute",
+                "each",
+                "item",
+            )
+            is_handed = not is_kept and any(one.frame is origin for one in self._frame.stack(0)[1:])
             for target in self.enter(made.scope, given, origin, made.decorators):
                 yield target._replace(
                     handed_from=origin.depth if is_handed else -1 if made.decorators is not None else None
@@ -403,8 +408,8 @@ class _Dispatch:
             one.frame for one in frame.stack(0) if one.frame.scope is function and one.frame.closure in (outer, None)
         ]
         if frame.depth >= DEEPEST_CALL:
-            frame.interpreter.is_too_deep = True
-        if active or frame.depth >= DEEPEST_CALL:  # a recursive call is widened to an unknown one
+            raise LimitReached("its calls nest too deeply")
+        if active:  # a recursive call is widened to an unknown one
             yield Target(TRUE, function.name, arguments, callee=f". {function.name}")
             return
         inner = Frame(frame.interpreter, function, hash((self._here.identity, function)), arguments, self._here, outer)

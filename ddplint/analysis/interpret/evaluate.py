@@ -93,7 +93,9 @@ def evaluate(frame: Frame, position: Id, path: Path, at: Id) -> Value:
         is_of_object = path[-1:] and path[-1] in _OF_OBJECTS
         frame.interpreter.guard_steps = MOST_GUARD_STEPS if is_of_object else MOST_CONTROL_STEPS
         found = budget.attempt(None, MOST_QUERY_STEPS, lambda: evaluate(frame, position, path, at))
-        return budget.keep(frame.memo, key, found or _unknown(frame, position, node, path), shortages)
+        return budget.keep(
+            frame.memo, key, found or data.project(Unknown(hash((frame.identity, position)), "unseen"), path), shortages
+        )
     budget.step()
     if len(path) > 1 and (short := _shortened(path)) is not path:
         value = _unknown(frame, position, node, path) if short is None else evaluate(frame, position, short, at)
@@ -378,6 +380,10 @@ def _phi(frame: Frame, position: Id, node: ir.Phi, path: Path) -> Value:
         guard = control.test(frame, node[1], at)
         return choice(((guard, chosen), (~guard, other)))
     same = common(chosen, other)
+    if path == (COUNT,) and all(
+        type(one) is Unknown and not one.terms and not cause_of(one) for one in (chosen, other)
+    ):
+        same = same or (other if control.test(frame, node[1], at).splits_ranks else None)  # as in a progress bar
     if same is None and path[-1:] in ((COUNT,), (SHAPE,)) and control.test(frame, node[1], at).atoms("divergent"):
         same = next((one for one in (chosen, other) if is_agreed(one)), None)  # one that is too short is padded
     return join(control.test(frame, node[1], at), chosen, other) if same is None else same

@@ -32,7 +32,6 @@ class Interpreter:
         self.root = cache(self.fresh)
         self.budget = Budget()
         self.guard_steps = 0  # for each test on the way to the value that is asked for
-        self.is_too_deep = False  # a call was not followed for its depth
         self.pending: set[Hashable] = set()  # questions that are being answered, and may lead to themselves
         self.shared: dict[Hashable, Frame] = {}
         self.answers: Memo = {}
@@ -42,7 +41,7 @@ class Interpreter:
         return Frame(self, scope, hash((scope.module.path, scope.number)))
 
     def renew_limits(self) -> None:
-        self.budget.left, self.is_too_deep = MOST_STEPS, False
+        self.budget.left = MOST_STEPS
         self.guards.renew_limit()
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import COMMUNICATING, REPLICATED_FORWARD, SHARDED_FORWARD, Branch, Event
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, Guards, all_of
-from ddplint.analysis.domain.topology import RANKS
+from ddplint.analysis.domain.topology import DATA, RANKS
 from ddplint.analysis.domain.values import Site
 from ddplint.analysis.matching import groups
 from ddplint.analysis.matching.sweep import Guarded, Mismatch, Pair, first_mismatch
@@ -172,6 +172,11 @@ class Matcher:
         event, cause = sent.event, pair.atom and pair.atom.cause
         found = [*branch.guard.assumptions, *(cause.assumptions if cause else ()), *event.guard.assumptions]
         found += [one for inner in event.branches for one in inner.guard.assumptions if one.kind is not Assumed.RANK]
+        own = [pair.view(branch.guard.granting("assumed"), side).levels for side in (0, 1)]
+        found += [Assumption(Assumed.SPLIT)] * bool(own[0] - own[1] and own[1] - own[0])
+        if cause and cause.axis == DATA and not cause.is_position:
+            is_sampling = event.is_sharded and event.kind == "forward"
+            found.append(Assumption(Assumed.OWN_PROMPTS if is_sampling else Assumed.OUTCOME))
         found += groups.spanned(self._catalog, sent, pair) or ()
         found += _conditions(event, branch, pair, mismatch.side, self._forks)
         if branch.kind == "argument" and (twin := _twin(event, branch, queue)):

@@ -10,7 +10,7 @@ from ddplint.analysis.domain.guards import FALSE, all_of
 from ddplint.analysis.domain.joins import on_rank, options
 from ddplint.analysis.domain.topology import RANKS, WORLD
 from ddplint.analysis.domain.values import NONE, Const
-from ddplint.analysis.interpret import trace
+from ddplint.analysis.interpret import inputs, trace
 from ddplint.analysis.interpret.frames import Frame
 from ddplint.analysis.matching.candidates import UnmatchedMessage
 from ddplint.program.scopes import Scope
@@ -36,6 +36,8 @@ def unmatched_messages(root: Frame) -> Iterator[UnmatchedMessage]:
         return
     guards = [one.guard for event in events for one in event.branches]
     guards += [guard for event in events if event.peer for guard, _ in options(event.peer)]
+    if inputs.callers(root) and not any(one.guard.splits_ranks for event in events for one in event.branches):
+        return  # its callers say which ranks run it
     needs = tuple(one for guard in guards for one in guard.assumptions)
     waiting = _run(steps)
     if cycle := next(filter(None, (_cycle(waiting, rank) for rank in waiting)), None):

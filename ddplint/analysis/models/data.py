@@ -77,8 +77,8 @@ def _part(leaf: Leaf, key: Key) -> Value:
         return Const(leaf.name) if leaf.name else Unknown(leaf.identity)
     if key in (COUNT, SHAPE, KEYS, MODE):
         cause = {COUNT: variance.length, SHAPE: variance.size, KEYS: variance.keys, MODE: None}[str(key)]
-        kind = "agreed" if leaf.kind == "agreed" and key != MODE else "computed"
-        return Unknown(identity, kind, Variance(cause) if cause else UNIFORM, "", leaf.is_rounded)  # type: ignore[arg-type]
+        kind = leaf.kind if leaf.kind in ("agreed", "unseen") and key != MODE else "computed"
+        return Unknown(identity, kind, Variance(cause) if cause else UNIFORM, "", leaf.is_rounded)
     if variance is UNIFORM:
         return Unknown(identity, leaf.kind, UNIFORM, name)
     if (
@@ -96,7 +96,7 @@ def _part(leaf: Leaf, key: Key) -> Value:
     if leaf.kind == "batch" and variance.contents:
         count = PART_LENGTH.assuming(*variance.contents.assumptions)
     inner = Variance(variance.contents, count, variance.size) if variance.contents or count else UNIFORM
-    return Unknown(identity, "computed", inner, name)
+    return Unknown(identity, "computed", inner, name, is_field=type(key) is str and key != EACH)
 
 
 def contents(operand: Operand, depth: int = 2) -> Value:

@@ -26,7 +26,7 @@ from ddplint.analysis.domain.values import (
     Unknown,
     Value,
 )
-from ddplint.analysis.domain.variance import Cause
+from ddplint.analysis.domain.variance import Cause, Variance
 from ddplint.analysis.models import guesses
 from ddplint.limits import MOST_OPTIONS, MOST_UNKNOWNS
 from ddplint.program.places import EACH
@@ -37,7 +37,7 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     **{"FloorDiv": operator.floordiv, "Mod": operator.mod, "BitAnd": operator.and_, "BitOr": operator.or_},
     "BitXor": operator.xor,
 }
-_KINDS: dict[str, AtomKind] = {"input": "input", "agreed": "agreed", "switch": "switch"}
+_KINDS: dict[str, AtomKind] = {"input": "input", "agreed": "agreed", "switch": "switch", "unseen": "unseen"}
 _ONE = Unknown(1, "computed", name="1")  # the constant term of a sum
 Terms = dict[Unknown, int]
 _LARGEST = 2**62  # constants past it are not folded
@@ -55,6 +55,8 @@ def truth(at: Setting, operand: Operand) -> Guard:
     value = operand.get()
     if type(value) is Unknown and value.kind == "tensor":  # a tensor has no truth, so this asks whether it is there
         return ~is_none(at, value)
+    if type(value) is Unknown and value.is_field and (cause := value.variance.contents) and cause.assumptions:
+        value = value._replace(variance=Variance(cause.assuming(Assumption(Assumed.FLAG, value.name))))
     holders = where(value, lambda leaf: type(leaf) is Container)
     plain = truth_of(at, value)
     return plain if holders is FALSE else holders & truth_of(at, operand.get(COUNT)) | ~holders & plain
