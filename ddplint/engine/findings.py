@@ -31,7 +31,7 @@ def report(linked: Linked, sources: Sources, job: Job) -> Report:
     parts = run_deep(lambda: _Parts(linked, sources, covered))
     sizes = Counter({path: sum(len(one.nodes) for one in scopes) for path, scopes in parts.scopes.items()})
     names = [_TIMEOUTS, *parts.scopes, _DISTANT]
-    workers = max(1, min(job.workers, sum(map(len, parts.scopes.values())) // _FUNCTIONS_A_WORKER))
+    workers = max(1, min(job.workers, len(names), len(linked.program.communicating) // _FUNCTIONS_A_WORKER))
     slowest = {_TIMEOUTS, _DISTANT, *dict(sizes.most_common(4 * workers))}
     with closing(results_of(parts, names, workers, slowest, is_portable=False)) as results:
         answers = dict(results)
