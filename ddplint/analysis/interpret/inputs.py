@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
-from ddplint.analysis.domain.guards import FALSE, TRUE, Guard
+from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of
 from ddplint.analysis.domain.joins import (
     assuming,
     cause_of,
@@ -244,7 +244,8 @@ def _arguments(frame: Frame, position: Id, path: Path) -> Iterator[Value]:
 def _is_telling(value: Value, path: Path) -> bool:
     has_aspect = path[-1:] and path[-1] in ASPECTS
     is_set = has_aspect and any(type(leaf) is Made or leaf == Const(True) for leaf in leaves(value))
-    return bool(is_set or variance_of(value).cause)
+    cause = variance_of(value).cause
+    return bool(is_set or (cause and not cause.is_exception))
 
 
 def _merged(values: Iterable[Value], unknown: Value, path: Path) -> Value:
@@ -255,7 +256,7 @@ def _merged(values: Iterable[Value], unknown: Value, path: Path) -> Value:
             return value
         seen.append(value)
     found = [leaf for value in seen for leaf in leaves(value) if leaf not in (NONE, MISSING)]
-    if not found or type(unknown) is not Unknown:
+    if not found or type(unknown) is not Unknown or any(map(cause_of, seen)):
         return unknown
     kinds = {type(leaf) for leaf in found}
     if kinds == {Mode}:
@@ -334,6 +335,7 @@ def _field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value
 def _stored_by(frame: Frame, method: Scope, path: Path, before: Value) -> Iterator[Value]:
     """What a field may hold once a method has run. The frame is a fresh one, since it sees only a placeholder."""
     writer = frame.interpreter.fresh(method)
+    writer.is_in_step = method in frame.program.communicating  # or that is a finding of its own
     value = writer.value(0, path, writer.summary.end)
     if value != writer.value(0, path, 0) or _is_telling(value, path):  # the base class's field may have it already
         callers = called_where(writer) if path[-1] not in ASPECTS else TRUE
@@ -348,7 +350,8 @@ def called_where(frame: Frame, levels: int = CALLER_LEVELS) -> Guard:
     found = TRUE
     for point in callers(frame) if levels else ():
         outer = frame.interpreter.root(point.scope)
-        guard = control.reach(outer, point.position)
+        controls = (one for one in outer.summary.controls(point.position) if one.kind != "loop")
+        guard = all_of(control.passes(outer, one, point.position) for one in controls)
         found = guard if guard.splits_ranks or guard is FALSE else called_where(outer, levels - 1)
         if not found.splits_ranks:
             return TRUE

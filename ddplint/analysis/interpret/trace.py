@@ -12,7 +12,7 @@ from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of
 from ddplint.analysis.domain.joins import is_agreed
 from ddplint.analysis.domain.summary import Control
 from ddplint.analysis.domain.values import COUNT, NONE, Const, Operand, Site
-from ddplint.analysis.interpret import control, dispatch, sharing
+from ddplint.analysis.interpret import control, dispatch, narrowing, sharing
 from ddplint.analysis.interpret.dispatch import Target, targets
 from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.interpret.surroundings import At
@@ -338,7 +338,8 @@ def _library_events(call: Call, frame: Frame, position: Id) -> list[Event]:
         return wrappers.pass_events(at, call.first)
     if entry.wraps_all and not any(_is_module(call, one) for one in call.arguments.positional):
         return []
-    return distributed.events(call) if entry.collective and not _is_after_the_end(frame, position) else []
+    sent = distributed.events(call) if entry.collective and not _is_after_the_end(frame, position) else []
+    return narrowing.narrowed(sent, call, frame) if sent else []
 
 
 def _is_module(call: Call, operand: Operand) -> bool:
@@ -414,8 +415,7 @@ def _first_call(frame: Frame, position: Id) -> Guard:
         for at in (at for test in tests for at in _tested(frame, test)):
             node = frame.nodes[at]
             name = node[2] if node[0] == "attribute" else node[1] if node[0] in ("global", "const") else None
-            is_switch = node[0] == "global" and getattr(frame.value(at, (), position), "kind", "") == "switch"
-            if is_switch or (name and name in stored and scope.name != "__init__"):
+            if name and name in stored and scope.name != "__init__":
                 return frame.guards.assumed(Assumption(Assumed.FIRST_CALL, scope.name))
     return TRUE
 

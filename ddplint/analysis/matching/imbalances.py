@@ -105,9 +105,6 @@ class Matcher:
                 else self._imbalance(queue, pair, mismatch, branch)
             )
             self._settled[branch.identity] = pair, mismatch.side
-            if found and found.alone and any(one.kind is Assumed.UNANSWERED for one in found.alone[0][1]):
-                answers = (one for event in events for one in event.branches if one.test == branch.test)
-                self._settled.update((one.identity, (pair, mismatch.side)) for one in answers)
             yield from [found] if found else ()
             if cause and branch.is_exit:
                 return  # whatever else hangs on this atom follows from that exit
@@ -181,6 +178,8 @@ class Matcher:
             found.append(Assumption(Assumed.UNANSWERED, twin.operation))
         if answer := _answer(sent, queue, theirs, pair, mismatch.side, branch):
             found.append(Assumption(Assumed.UNANSWERED, answer.operation))
+            for one in (one for one in answer.branches if sent is mismatch.ahead and one.guard.varies):
+                self._settled.setdefault(one.identity, (pair, mismatch.side))  # the answer is no fault of its own
         elif not event.has_gradients and Assumption(Assumed.BUFFERS) in found:
             # Such a broadcast pairs up with the one in the others' next forward.
             following = later or next(
@@ -207,8 +206,11 @@ def _conditions(event: Event, branch: Branch, pair: Pair, side: int, forks: set[
         and one.identity not in forks
         and pair.view(_granted(event, one.guard), side).levels - own.levels
     ]
-    places = (one.test for one in inner if one.kind == "guard" or _granted(event, one.guard).atoms("sharding"))
+    doubtful = (one for one in inner if one.kind == "guard" or _granted(event, one.guard).atoms("sharding", "unseen"))
+    places = (one.test for one in doubtful if one.test != event.expected)
     found = [Assumption(Assumed.PATH, f"{os.path.basename(at.scope.module.path)}:{at.span[0]}") for at in places]
+    if any(one.guard.atoms("switch") for one in event.branches):
+        found.append(Assumption(Assumed.FIRST_CALL, event.chain[0].name))
     switched_on = own.granting("input", "sharding")
     may_let_all_in = switched_on is not own and pair.view(switched_on, 0).meets(pair.view(switched_on, 1))
     if may_let_all_in and any(_granted(event, one.guard).atoms("input") for one in inner):
