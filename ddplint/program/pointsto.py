@@ -16,6 +16,7 @@ from ddplint.program.configured import Configured
 from ddplint.program.fields import Fields, writes_below
 from ddplint.program.hierarchy import INIT, Hierarchy, is_generated
 from ddplint.program.names import Names
+from ddplint.program.namesakes import Namesakes
 from ddplint.program.objects import EMPTY, FOREIGN, INSTANCES, MANY, Object, Objects, resolved
 from ddplint.program.places import EACH, Path, key_of, may_match
 from ddplint.program.scopes import Point, Scope
@@ -30,7 +31,8 @@ class PointsTo:
         self.catalog, self.configured = names.catalog, configured
         self._names, self._hierarchy, self._fields = names, hierarchy, fields
         self._solve = Solver(self._equation, MOST_OBJECTS)
-        self._candidates = cache(self._calls_named)
+        self._is_open = self._solve.is_open
+        self._candidates, self._namesakes = cache(self._calls_named), cache(self._find_namesakes)
 
     def of(self, scope: Scope, position: Id, path: Path = ()) -> Objects:
         if position == NOTHING or len(path) > MOST_KEYS or scope.nodes[position][0] in _PLAIN:
@@ -43,10 +45,20 @@ class PointsTo:
 
     def named_callers(self, function: Scope) -> Iterator[tuple[Point, Object]]:
         """The calls that spell out a function, or its class, each with what it calls."""
+        if function.owner and function.name != INIT:
+            yield from self._namesakes(function.name).of(function)
         for point in self._candidates(function):
-            for callee in resolved(self.of(point.scope, _call(point)[1])):
-                if callee.scope and self.function_of(callee) is function:
-                    yield point, callee
+            yield from ((point, callee) for reached, callee in self._resolve(point)[0] if reached is function)
+
+    def _resolve(self, call: Point) -> tuple[list[tuple[Scope, Object]], bool]:
+        written = _call(call)[1]
+        callees = (one for one in resolved(self.of(call.scope, written)) if one.scope)
+        found = [(function, one) for one in callees if (function := self.function_of(one))]
+        return found, not self._is_open((call.scope, written, ()))
+
+    def _find_namesakes(self, name: str) -> Namesakes:
+        reads = ((scope, at) for scope in self._names.mentioning(name) for at in scope.named(name))
+        return Namesakes([Point(scope, call) for scope, at in reads for call in scope.calls_of(at)], self._resolve)
 
     def function_of(self, callee: Object) -> Scope | None:
         if callee.kind == "class" and callee.scope:
@@ -258,6 +270,7 @@ class PointsTo:
         return found
 
     def _calls_named(self, function: Scope) -> list[Point]:
+        """Of a method's, only those that its namesakes lack."""
         names, hierarchy, owner = self._names, self._hierarchy, function.owner
         wanted: list[tuple[Scope, str]] = []
         if function.name == INIT and owner:
@@ -271,16 +284,18 @@ class PointsTo:
             starts += [Point(one.parent, one.definition) for one in built if one.parent]
         else:
             is_inner = bool(function.parent and function.parent.parent and not owner)
-            wanted += [
-                (scope, function.name) for scope in (function.module if is_inner else names).mentioning(function.name)
-            ]
-            if owner:
-                relatives = hierarchy.relatives(owner)
-                wanted += [(scope, function.name) for scope in hierarchy.relatives_mentioning(owner, function.name)]
+            if not owner:
+                scopes = (function.module if is_inner else names).mentioning(function.name)
+                wanted += [(scope, function.name) for scope in scopes]
+            else:
+                relatives, own = hierarchy.relatives(owner), hierarchy.relatives_mentioning(owner, function.name)
+                wanted += [(one, function.name) for one in own if one not in one.module.mentioning(function.name)]
                 if function.name == "__post_init__":
                     wanted += [(made, function.name) for made in filter(None, map(hierarchy.constructor, relatives))]
             starts = [Point(function.parent, function.definition)] if function.parent else []
             if is_inner and function.parent:  # a decorator's factory hands it out, to be called at once
+                is_method = function.parent.owner and function.parent.name != INIT
+                starts += self._namesakes(function.parent.name).calls if is_method else ()
                 starts += self._candidates(function.parent)
         starts += [Point(scope, position) for scope, name in dict.fromkeys(wanted) for position in scope.named(name)]
         return [Point(scope, call) for scope, position in dict.fromkeys(starts) for call in scope.calls_of(position)]

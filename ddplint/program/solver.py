@@ -41,6 +41,10 @@ class Solver(Generic[K]):
         self._is_tentative = True
         return self._values[key]
 
+    def is_open(self, key: K) -> bool:
+        """Whether the answer that was given for a key may still grow."""
+        return key in self._values and key not in self._final
+
     def _settle(self, key: K) -> Objects:
         self._values, self._readers, self._worklist = {key: EMPTY}, {}, {}
         self._update(key)
