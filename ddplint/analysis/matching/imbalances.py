@@ -36,11 +36,12 @@ class Imbalance(NamedTuple):
 
 def owner(event: Event, branch: Branch) -> int:
     """The link of the function at fault. A guard that runs whatever it is handed is not: who hands it the event is."""
-    for number, link in enumerate(event.chain):
-        if number >= branch.depth and link.handed_from is not None and link.handed_from < branch.depth:
+    spelled = set[str]()  # below the branch, so that their decorators do not hold it
+    for number, link in enumerate(event.chain[branch.depth :], branch.depth):
+        if link.handed_from is None:
+            spelled.add(link.name)
+        elif link.handed_from < branch.depth and (link.handed_from >= 0 or link.name not in spelled):
             return link.handed_from if link.handed_from >= 0 else number + 1
-        if number >= branch.depth and link.handed_from == -1:
-            return number + 1
     return min(branch.depth, len(event.chain) - 1)
 
 
