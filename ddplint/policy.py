@@ -64,6 +64,7 @@ _CLASHES = (
     (_OF_DATA, {*_OF_GROUPS, Assumed.PATH, Assumed.SHARDED}),
     (_OF_GROUPS, {Assumed.PATH, Assumed.FAILURE, Assumed.SPLIT, Assumed.FILE}),
     ({Assumed.SPLIT}, {Assumed.PATH, Assumed.OVERRIDE}),
+    ({Assumed.SHARDED}, {Assumed.OVERRIDE}, {Assumed.PATH}),
     ({Assumed.OPTIONAL}, {Assumed.DATA, Assumed.TENSOR}),
 )
 SUREST_FIRST: tuple[Confidence, ...] = ("high", "medium", "low")
@@ -72,6 +73,6 @@ SUREST_FIRST: tuple[Confidence, ...] = ("high", "medium", "low")
 def confidence(assumptions: Iterable[Assumption]) -> Confidence:
     """That of the weakest assumption. A finding that rests on the code alone is `high`."""
     kinds = [one.kind for one in set(assumptions)]
-    if kinds.count(Assumed.PATH) > 1 or any(all(side.intersection(kinds) for side in pair) for pair in _CLASHES):
+    if kinds.count(Assumed.PATH) > 1 or any(all(side.intersection(kinds) for side in clash) for clash in _CLASHES):
         return "low"
     return max((_CONFIDENCE[kind] for kind in kinds), key=SUREST_FIRST.index, default="high")

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cache
 
 from ddplint import policy
-from ddplint.analysis.domain.assumptions import Assumption
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Link
 from ddplint.analysis.domain.values import Site
 from ddplint.finding import Finding, Location, Step
@@ -93,6 +93,6 @@ class Code:
 
     def placed(self, finding: Finding, site: Site, assumptions: Iterable[Assumption] = ()) -> Finding:
         """A finding with its scope, and with the confidence that its assumptions give it."""
-        assumed = list(dict.fromkeys(assumptions))
+        assumed = list(dict.fromkeys([*assumptions, *[Assumption(Assumed.TEST)] * site.scope.module.is_test]))
         texts = tuple(map(str, assumed))
         return replace(finding, scope=site.scope.qualname, confidence=policy.confidence(assumed), assumptions=texts)

@@ -42,7 +42,7 @@ class Assumed(Enum):
     USED = "something communicates on the group"
     UNANSWERED = "the other ranks' `{}` does not answer it"
     PART = "the model runs as a whole, not only as a part of another"
-    TEST = "the test's data and groups differ between ranks"
+    TEST = "the test runs as a real job does"
     PATH = "the test at {} lets the ranks through"
     TOGETHER = "the settings that run the operation also divide the ranks"
     STATUS = "the number that is returned does not fail the job"

@@ -18,7 +18,7 @@ from ddplint.analysis.interpret.dispatch import targets
 from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.models import data, guesses
 from ddplint.ir import nodes as ir
-from ddplint.ir.nodes import Id
+from ddplint.ir.nodes import Id, operands
 from ddplint.limits import MOST_CONTROL_STEPS, MOST_GUARD_STEPS
 from ddplint.program.scopes import last_name
 
@@ -60,6 +60,8 @@ def taken(frame: Frame, leaving: Id, later: Id) -> Guard:
 def test(frame: Frame, position: Id, at: Id) -> Guard:
     """A test that names no rank gets few steps, unless it is the very one that is asked about."""
     known, budget, kind = frame.memo.get(("test", position, at)), frame.budget, frame.nodes[position][0]
+    if kind == "operation" and budget.is_asking and _finds_own_part(frame, position):
+        return TRUE
     if known is not None:
         return known  # type: ignore[return-value]
     work, shortages = partial(_outcome, frame, position, at), budget.shortages
@@ -79,6 +81,13 @@ def _spelling(frame: Frame, position: Id) -> Hashable:
     node = frame.nodes[position]
     is_bare = node[0] == "call" and not node[2] and not node[3] and frame.nodes[node[1]][0] == "global"
     return (frame.scope.module, last_name(frame.nodes, position)) if is_bare else (frame.identity, position)
+
+
+def _finds_own_part(frame: Frame, position: Id) -> bool:
+    """Whether a loop seeks the rank in lists of ranks, so that every rank passes the test in some pass."""
+    node = frame.nodes[position]
+    is_sought = node[0] == "operation" and node[1] == "In" and frame.nodes[node[2][1]][0] in ("each", "unpack")
+    return is_sought and frame.program.absence.may_test_rank(frame.scope, operands(node)[0])
 
 
 def _is_argument(frame: Frame, position: Id) -> bool:

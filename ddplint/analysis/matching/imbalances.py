@@ -184,7 +184,7 @@ class Matcher:
             found.append(Assumption(Assumed.UNANSWERED, twin.operation))
         if answer := _answer(sent, queue, theirs, pair, mismatch.side, branch):
             found.append(Assumption(Assumed.UNANSWERED, answer.operation))
-            for one in (one for one in answer.branches if sent is mismatch.ahead and one.guard.varies):
+            for one in (one for one in answer.branches if sent is mismatch.ahead and not cause and one.guard.varies):
                 self._settled.setdefault(one.identity, (pair, mismatch.side))  # the answer is no fault of its own
         elif not event.has_gradients and Assumption(Assumed.BUFFERS) in found:
             # Such a broadcast pairs up with the one in the others' next forward.
@@ -193,8 +193,6 @@ class Matcher:
             )
             if following and following.kind in ("forward", "backward"):
                 found.append(Assumption(Assumed.UNANSWERED, following.kind))
-        if cause and event.chain[0].site.scope.module.is_test:
-            found.append(Assumption(Assumed.TEST))
         return tuple(dict.fromkeys(found))
 
 

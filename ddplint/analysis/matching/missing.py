@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.guards import FALSE, all_of
 from ddplint.analysis.domain.joins import is_opaque, where
 from ddplint.analysis.domain.topology import RANKS
@@ -20,7 +19,7 @@ from ddplint.program.objects import MANY
 
 def missing_values(root: Frame) -> Iterator[MissingValue]:
     reported: set[Id] = set()
-    absence, in_test = root.program.absence, [Assumption(Assumed.TEST)] * root.scope.module.is_test
+    absence = root.program.absence
     for position, used, role in _uses(root):
         if used in reported or not absence.may_be_absent(root.scope, used):
             continue
@@ -42,7 +41,7 @@ def missing_values(root: Frame) -> Iterator[MissingValue]:
         if is_sure:
             reported.add(used)
             is_unbound = where(value, lambda leaf: leaf == MISSING).on_rank(failing[0]) is not FALSE
-            yield MissingValue(root.site(position), role, is_unbound, holders, (*absent.assumptions, *in_test))
+            yield MissingValue(root.site(position), role, is_unbound, holders, tuple(absent.assumptions))
 
 
 def _is_checked(root: Frame, used: Id, position: Id) -> bool:

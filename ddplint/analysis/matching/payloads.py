@@ -46,9 +46,11 @@ def _mismatch(root: Frame, call: Call) -> MismatchedPayload | None:
     if not cause or spanning is None:
         return None
     needs = [*cause.assumptions, *spanning, *sent[0].guard.assumptions]
-    needs += [Assumption(Assumed.RAGGED)] * (cause == data.CLOCK or any(one.kind in _USUAL for one in needs))
+    is_reduced = call.entry.reduction and any(one.kind in (Assumed.TENSOR, Assumed.UNEVEN) for one in needs)
+    needs += [Assumption(Assumed.RAGGED)] * bool(
+        is_reduced or cause == data.CLOCK or any(one.kind in _USUAL for one in needs)
+    )
     needs += [Assumption(Assumed.UNPADDED)] * (isinstance(given, Ref) and _was_measured(given.frame, given))
-    needs += [Assumption(Assumed.TEST)] * root.scope.module.is_test
     return MismatchedPayload(call.at.site, given.site, sent[0].chain, facet, cause, tuple(needs))
 
 

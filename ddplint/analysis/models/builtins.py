@@ -27,6 +27,7 @@ from ddplint.analysis.domain.values import (
     MISSING,
     NONE,
     ORDER,
+    SOURCE,
     WRAPPER,
     ZERO,
     Const,
@@ -46,6 +47,7 @@ from ddplint.analysis.models.operators import arithmetic, truth, truth_of
 from ddplint.program.places import EACH, Path, is_item
 
 Model = Callable[[Call, tuple[Operand, ...], Path], Value | None]
+_RANGE = Named("<range>")
 
 
 def result(call: Call, path: Path) -> Value | None:
@@ -75,6 +77,8 @@ def _number(call: Call, given: tuple[Operand, ...], path: Path) -> Value:
 
 
 def _range(call: Call, given: tuple[Operand, ...], path: Path) -> Value:
+    if path == (SOURCE,):
+        return _RANGE
     bounds = [one.get() for one in given]
     lower, upper = (ZERO, bounds[0]) if len(bounds) == 1 else bounds[:2]
     if not path:
@@ -99,6 +103,9 @@ def _zip(call: Call, given: tuple[Operand, ...], path: Path) -> Value:
     if path != (COUNT,):
         return data.project(ITERATOR, path)
     counts = [one.get(COUNT) for one in given]
+    steps = (count for one, count in zip(given, counts, strict=True) if one.get(SOURCE) == _RANGE)
+    if bound := next((count for count in steps if not cause_of(count)), None):  # so many steps of a longer stream
+        return bound
     return next((one for one in counts if is_agreed(one)), next((one for one in counts if cause_of(one)), counts[0]))
 
 

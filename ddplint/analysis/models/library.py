@@ -121,8 +121,9 @@ def unknown(call: Call, path: Path) -> Value:
     if call.receiver and call.name == "index" and splits_ranks(given[-1]):
         return data.project(ranks.picked(call.at.identity, cause_of(given[-1])), path)
     value = computed(call.callee, *given, name=call.name)
-    if value.variance is not UNIFORM:
+    if (cause := value.variance.contents) and not cause.is_position:  # a rank mostly goes into a name or a device
         return data.project(value._replace(identity=call.at.identity), path)
+    value = value._replace(variance=UNIFORM)
     stand_in = call.catalog.function_stand_ins.get(call.name)
     if stand_in and (stand_in in ("main", "local-main") or not call.arguments.all()):  # an argument may be a group
         return ranks.guessed(call.at, stand_in, f"{call.name}()", call.name, path)

@@ -170,7 +170,7 @@ def _less(at: Setting, one: Leaf, other: Leaf) -> Guard:
 
 def contains(at: Setting, item: Operand, container: Operand) -> Guard:
     value, whole = item.get(), container.get(KIND)
-    if type(whole) is not Container:
+    if type(whole) is not Container or whole.kind == "loader":
         variance = whole.variance if type(whole) is Unknown else None
         keys = Unknown(hash(whole), name=getattr(whole, "name", ""))
         if variance and variance.keys:
