@@ -301,7 +301,7 @@ def _field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value
     program, interpreter, name = frame.program, frame.interpreter, str(path[0])
     writers = program.fields.writers(cls, name, is_family, path[1:] != (KIND,))
     classes = [cls, *(one for one in program.hierarchy.subclasses(cls) if is_family)]
-    binding = [one for one in classes[1:] if name in one.body.bindings]
+    binding = {one for one in classes[1:] if name in one.body.bindings}
     setters = {one.owner for one in writers if one.name in CONSTRUCTORS}
     made = [one for one in classes if one is cls or one in setters or one in binding][:MOST_CALLERS]
     starts = []

@@ -186,7 +186,11 @@ def with_halves(found: list[Candidate]) -> list[Candidate]:
         for one in found
         if isinstance(one, Divergence) and one.ranks and not one.instead and not one.later and len(one.operations) == 1
     ]
-    answered = {id(one) for one in halves for other in halves if _pair_up(one, other)}
+    opposite = {
+        ranks: [one for one in halves if tuple(sorted(ranks + one.ranks)) == RANKS]
+        for ranks in {one.ranks for one in halves}
+    }
+    answered = {id(one) for one in halves if any(_pair_up(one, other) for other in opposite[one.ranks])}
     return [_answered(one) if isinstance(one, Divergence) and id(one) in answered else one for one in found]
 
 
@@ -194,8 +198,7 @@ def _pair_up(one: Divergence, other: Divergence) -> bool:
     first, second = one.operations[0], other.operations[0]
     mine, theirs = first.chain[0].site.scope, second.chain[0].site.scope
     is_unit = first.event.operation == "barrier" or {mine.name, theirs.name} == {"__enter__", "__exit__"}
-    is_opposite = tuple(sorted(one.ranks + other.ranks)) == RANKS and first.event.pairs_with(second.event)
-    return mine is not theirs and mine.parent is theirs.parent and is_unit and is_opposite
+    return mine is not theirs and mine.parent is theirs.parent and is_unit and first.event.pairs_with(second.event)
 
 
 def _answered(half: Divergence) -> Divergence:
