@@ -145,11 +145,12 @@ def _may_agree(function: Scope, sites: Collection[Id]) -> bool:
     return False
 
 
-def bounded(inner: Frame, path: Path, work: Callable[[], Value], is_result: bool = True) -> Value:
+def bounded(inner: Frame, path: Path, work: Callable[[], Value], instead: Callable[[], Value] | None = None) -> Value:
     """Something that a call gives back. Once an answer has taken too long, the function is not asked the like again."""
     kind = path[-1] if path and path[-1] in (COUNT, KIND, MODE, *ASPECTS) else ""
-    found = inner.budget.attempt((inner.scope, kind), MOST_KIND_STEPS if kind == KIND else MOST_CALL_STEPS, work)
-    return found or (_widened(inner, path) if is_result else data.project(Unknown(inner.identity, "unseen"), path))
+    key = (inner.scope, kind, path[:1] if instead else ())
+    found = inner.budget.attempt(key, MOST_KIND_STEPS if kind == KIND else MOST_CALL_STEPS, work)
+    return found or (instead() if instead else _widened(inner, path))
 
 
 def _widened(inner: Frame, path: Path) -> Value:

@@ -91,6 +91,8 @@ def evaluate(frame: Frame, position: Id, path: Path, at: Id) -> Value:
     shortages = budget.shortages
     if not budget.is_asking:
         is_of_object = path[-1:] and path[-1] in _OF_OBJECTS
+        tested = node[2] if node[0] == "operation" and node[1] in ("Is", "IsNot") else ()
+        frame.interpreter.asks_for_none = not frame.depth and any(frame.nodes[one][0] == "parameter" for one in tested)
         frame.interpreter.guard_steps = MOST_GUARD_STEPS if is_of_object else MOST_CONTROL_STEPS
         found = budget.attempt(None, MOST_QUERY_STEPS, lambda: evaluate(frame, position, path, at))
         return budget.keep(

@@ -31,14 +31,15 @@ class Interpreter:
         self.summary = cache(Summary)
         self.root = cache(self.fresh)
         self.budget = Budget()
+        self.asks_for_none = False  # the query is whether a parameter is None, which may take many callers to say
         self.guard_steps = 0  # for each test on the way to the value that is asked for
         self.pending: set[Hashable] = set()  # questions that are being answered, and may lead to themselves
         self.shared: dict[Hashable, Frame] = {}
         self.answers: Memo = {}
 
-    def fresh(self, scope: Scope) -> Frame:
-        """A frame for any call: its parameters are whatever the callers may pass."""
-        return Frame(self, scope, hash((scope.module.path, scope.number)))
+    def fresh(self, scope: Scope, is_earlier: bool = False) -> Frame:
+        """A frame for any call: its parameters are whatever the callers may pass. An earlier call has other values."""
+        return Frame(self, scope, hash((scope.module.path, scope.number, is_earlier)))
 
     def renew_limits(self) -> None:
         self.budget.left = MOST_STEPS

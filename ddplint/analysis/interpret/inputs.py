@@ -156,11 +156,13 @@ def _once(frame: Frame, key: Hashable, path: Path, placeholder: Value, work: Cal
         return interpreter.answers.get(key, placeholder)  # type: ignore[return-value]
     shortages = budget.shortages
     interpreter.pending.add(key)
+    is_aside = path[-1:] == (MODE,) or (path[-1:] == (KIND,) and not (interpreter.asks_for_none and len(path) == 1))
+    steps = MOST_KIND_STEPS if is_aside else MOST_INPUT_STEPS
     try:
-        found = budget.attempt(key, MOST_KIND_STEPS if path[-1:] in ((KIND,), (MODE,)) else MOST_INPUT_STEPS, work)
+        found = budget.attempt((key, steps), steps, work)
     finally:
         interpreter.pending.discard(key)
-    return budget.keep(interpreter.answers, key, found or placeholder, shortages)
+    return budget.keep(interpreter.answers, key, found, shortages) if found else placeholder
 
 
 def _from_outside(frame: Frame, position: Id, path: Path) -> Value:
@@ -335,7 +337,7 @@ def _field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value
 
 def _stored_by(frame: Frame, method: Scope, path: Path, before: Value) -> Iterator[Value]:
     """What a field may hold once a method has run. The frame is a fresh one, since it sees only a placeholder."""
-    writer = frame.interpreter.fresh(method)
+    writer = frame.interpreter.fresh(method, is_earlier=True)
     writer.is_in_step = method in frame.program.communicating  # or that is a finding of its own
     value = writer.value(0, path, writer.summary.end)
     if value != writer.value(0, path, 0) or _is_telling(value, path):  # the base class's field may have it already
@@ -400,7 +402,7 @@ def _reassigned(frame: Frame, position: Id, stores: list[Point], path: Path, fir
             writer = (
                 frame.enclosing(store.scope)
                 if store.scope is frame.scope and frame.arguments
-                else frame.interpreter.fresh(store.scope)
+                else frame.interpreter.fresh(store.scope, is_earlier=True)
             )
             value = writer.value(store.node[3], path, store.position)  # type: ignore[misc, arg-type]
             guard = control.reach(writer, store.position)

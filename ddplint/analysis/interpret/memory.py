@@ -228,7 +228,9 @@ def _changed(at: At, target: Target, write: Write, below: Path, before: Callable
     given = _operand(at, target, write, slot)
     for position in range(len(inner.scope.body.signature)):
         if given and _is_same(bound(inner, position), given):
-            return calls.bounded(inner, rest, partial(inner.value, position, rest, inner.summary.end), is_result=False)
+            return calls.bounded(
+                inner, rest, partial(inner.value, position, rest, inner.summary.end), partial(before, below)
+            )
     extra = surplus(inner)
     for kind, slots in (("*", enumerate(extra.positional)), ("**", extra.keywords.items())):
         for key, operand in slots:
