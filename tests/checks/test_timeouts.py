@@ -68,3 +68,13 @@ def test_a_slow_rank_is_told_how_to_raise_the_timeout(start, advice):
     text = f"{IMPORTS}import accelerate, lightning, transformers\ndef main(model):\n    {start}\n{work}"
     [finding] = (one for _, one in lint({"main.py": text}, "low") if one.code == "DDP306")
     assert advice in finding.help and finding.confidence == "low"
+
+
+@pytest.mark.parametrize(("use", "confidence"), [("dist.get_rank(NODE)", "low"), ("dist.barrier(NODE)", "high")])
+def test_a_group_is_followed_into_another_module(use, confidence):
+    main = f"{IMPORTS}import shared\ndist.init_process_group(timeout=timedelta(hours=2))\n"
+    files = {
+        "main.py": f"{main}shared.NODE = dist.new_group([0, 1])\n",
+        "shared.py": f"{IMPORTS}NODE = None\ndef use():\n    return {use}\n",
+    }
+    assert [one.confidence for _, one in lint(files, "low")] == [confidence]

@@ -15,13 +15,16 @@ def shadowed_timeouts(root: Frame) -> Iterator[ShadowedTimeout]:
     if len(root.program.creating[root.scope]) < 2:
         return
     earlier: list[Event] = []
-    for second in trace.Tracer(effect=trace.CREATING).trace(root, is_parted=True):
+    events = list(trace.Tracer(effect=trace.CREATING).trace(root, is_parted=True))
+    ways = {(one.chain[0].site, one.chain[-1].site) for one in events}
+    for second in events:
         if second.kind == "destroy":
             earlier = []
             continue
         free = _guard(second)
         for first in earlier if second.timeout and second.timeout.is_given else ():
-            is_apart = all(first.chain[at].site != second.chain[at].site for at in (0, -1))
+            # An earlier call that runs the same initialiser has had its chance to give this timeout.
+            is_apart = (first.chain[0].site, second.chain[-1].site) not in ways
             if is_apart and _differ(first.timeout, second.timeout) and free.meets(_guard(first)):
                 yield ShadowedTimeout(first, second, (*first.guard.assumptions, *second.guard.assumptions))
                 break

@@ -40,7 +40,9 @@ def _guessed(cause: Cause, at: Expr, name: str, size: Amount, group: Creation | 
 def _siblings(frame: Frame) -> Iterator[Drop]:
     made = worlds(frame)
     timed = [one for one in made if one.is_timed or (one.timing == "forwarded" and one.unit == "duration")]
-    for group in (one for one in made if one.timing == "missing"):
+    # A helper that may also make the group with a timeout is judged by itself.
+    mixed = {one.call for one in made if one.timing != "missing"}
+    for group in (one for one in made if one.call not in mixed and not _only_asks(one)):
         others = [one for one in timed if groups.are_alternatives(group, one) or _replaces(group, one)]
         is_late = any(one.timing != "missing" and one not in others and one.call.precedes(group.call) for one in made)
         # A trainer that is given no strategy may be the branch for one device.
@@ -51,6 +53,13 @@ def _siblings(frame: Frame) -> Iterator[Drop]:
     if (rest := rest_of(frame)) and rest.position not in frame.scope.users and (lacking := untimed(made)):
         twins = (one for one in groups.worlds_in_file(frame) if one.timing == "forwarded")
         yield from [_beside(one, lacking) for one in twins if one.entry is lacking.entry][:1]
+
+
+def _only_asks(group: Creation) -> bool:
+    """A helper that builds a framework's state only to read from it expects the group to be there."""
+    last = group.chain[-1].call
+    users = [last.frame.nodes[at] for at in last.scope.users.get(last.position, ())]
+    return bool(group.inner and users) and not last.label and all(node[0] == "attribute" for node in users)
 
 
 def _beside(timed: Creation, group: Creation) -> Drop:
@@ -143,7 +152,8 @@ def _meant_for(frame: Frame, name: str) -> Creation | None:
     scope, root = frame.scope, frame.interpreter.root
     if made := creations(frame) or _carriers(frame):
         reported = {group.call for miss in subgroups.misses(frame) for group in miss.groups}
-        return untimed(one for one in made if one.call not in reported)
+        # What a function that was handed in makes is its caller's business.
+        return untimed(one for one in made if one.call not in reported and one.call.callee.node[0] != "parameter")
     if scope.owner and scope.name == INIT:
         return untimed(one for method in _methods(scope.owner) for one in creations(root(method)))
     is_wide = not scope.parent or guesses.is_about_groups(name)

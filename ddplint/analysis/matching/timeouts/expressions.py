@@ -54,6 +54,10 @@ class Expr(NamedTuple):
         return [self.operand(one) for one in node[2]] if (node := self.node)[0] == "call" else []
 
     @property
+    def elements(self) -> list[Expr]:
+        return [self.operand(one) for one in node[2]] if (node := self.node)[0] == "sequence" else []
+
+    @property
     def items(self) -> list[tuple[str, Expr]]:
         """The keywords of a call, or what a node puts under keys. The key of a `**` is empty."""
         node = self.node
@@ -159,9 +163,13 @@ def helpers(call: Expr) -> list[tuple[Frame, list[str]]]:
     graph = call.frame.program.graph
     callees = (one for one in graph.callees(call.scope, call.position) if one.kind != "partial")
     found = [(one, callee) for callee in callees for one in graph.functions(callee)]
-    names = ([name for name, kind, *_ in one.body.signature if kind == "positional"] for one, _ in found)
-    root = call.frame.interpreter.root
-    return [(root(one), own[callee.kind != "function" :]) for (one, callee), own in zip(found, names, strict=True)]
+    return [
+        (call.frame.interpreter.root(one), positional_of(one)[callee.kind != "function" :]) for one, callee in found
+    ]
+
+
+def positional_of(function: Scope) -> list[str]:
+    return [name for name, kind, *_ in function.body.signature if kind == "positional"]
 
 
 def rest_of(frame: Frame) -> Expr | None:
@@ -169,10 +177,11 @@ def rest_of(frame: Frame) -> Expr | None:
 
 
 def passed(call: Expr, name: str, positional: Sequence[str] = ()) -> Expr | Absent:
-    """What a call gives for a parameter, or what a node puts under a key."""
-    if any(one.node[0] == "star" for one in call.arguments[: positional.index(name) + 1 if name in positional else 0]):
+    """What a call or a tuple of arguments gives for a parameter, or what a node puts under a key."""
+    listed = call.arguments or call.elements
+    if any(one.node[0] == "star" for one in listed[: positional.index(name) + 1 if name in positional else 0]):
         return "unknown"
-    given = dict([*zip(positional, call.arguments, strict=False), *call.items])
+    given = dict([*zip(positional, listed, strict=False), *call.items])
     inside = [_item(value, name) if not key else "unknown" for key, value in call.items if key in ("", EACH)]
     return _surest([given.get(name, "missing"), *inside]) if name else "missing"
 

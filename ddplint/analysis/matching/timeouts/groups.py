@@ -20,6 +20,7 @@ from ddplint.analysis.matching.timeouts.expressions import (
     once,
     once_a_project,
     passed,
+    positional_of,
 )
 from ddplint.analysis.matching.timeouts.settings import parameter
 from ddplint.analysis.matching.timeouts.uses import is_carrier
@@ -127,6 +128,13 @@ def direct(call: Expr, entry: entries.Call) -> Creation:
 
 def _given(made: Creation, positional: Iterable[str]) -> Creation:
     value = passed(made.call, made.keyword, list(positional))
+    if (entry := entry_of(made.call)).spawns:  # the worker gets a tuple, so no keyword of this call can reach it
+        args = passed(made.call, "args", entry.parameters)
+        if isinstance(args, Expr):
+            value = passed(args, made.keyword, list(positional)) if args.node[0] == "sequence" else "unknown"
+        else:
+            value = "missing" if args == "missing" else "unknown"
+        made = made._replace(keyword="")
     if isinstance(value, str):
         return made._replace(timing=value)
     return made._replace(timing="given", value=value) if value.choices() else made
@@ -146,7 +154,9 @@ def _made_by(call: Expr) -> Iterator[Creation]:
     elif entry.creates:
         yield from [] if _is_timeless(call, entry) else [direct(call, entry)]
     elif call.position in program.creating.get(call.scope, ()):
-        found = (_through(call, names, inner) for frame, names in helpers(call) for inner in creations(frame))
+        workers = program.graph.reached(call.scope, call.position) if entry.spawns else []
+        run = [(call.frame.interpreter.root(one), positional_of(one)[1:]) for one in workers] or helpers(call)
+        found = (_through(call, names, inner) for frame, names in run for inner in creations(frame))
         yield from {(one.entry, one.timing, one.keyword or one.chain[-1].call): one for one in found}.values()
 
 

@@ -116,7 +116,7 @@ def _agreed(found: list[Creation]) -> Creation | None:
 
 
 def _sets_the_standard(made: Creation) -> bool:
-    is_usual = made.is_fixed and made.seconds == _USUAL_DEFAULT
+    is_usual = (made.is_fixed or made.timing == "defaulted") and made.seconds == _USUAL_DEFAULT
     return made.is_world and made.is_timed and not is_usual and _is_ever_given(made)
 
 

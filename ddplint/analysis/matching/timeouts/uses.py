@@ -64,8 +64,11 @@ def _reaches(value: Expr, key: str, after: Id) -> bool:
     frame, scope = value.frame, value.scope
     users = (Expr(frame, at) for at in scope.users.get(value.position, ()) if at > after)
     names = (name for name, bound in scope.body.bindings.items() if bound == value.position)
+    # A parameter's default is judged with that parameter.
+    defined = (scope.module.scope(node[1]) for node in frame.nodes if node[0] == "define")
     return (
         any(_is_used(user, user.operand(value.position), key) for user in users)
+        or any(value.position == part[2] for one in defined if one.kind != "class" for part in one.body.signature)
         or any(is_read(frame, name, key, is_variable=scope.kind != "class") for name in names)
         or any(one.name in _READ_ALL_VARIABLES and not one.arguments for one in nodes_of(frame, "call"))
     )
@@ -105,6 +108,8 @@ def _is_used(user: Expr, value: Expr, key: str) -> bool:
     if node[0] == "store":
         bases = frame.program.hierarchy.order(owner) if owner and node[1] == 0 else ()
         is_ours = node[1] == NOTHING or (bases and not any(isinstance(base, str) for base in bases))
+        holders = frame.program.names.static(user.scope, node[1]) if node[1] != NOTHING else ()
+        is_ours = is_ours or any(one.kind == "module" for one in holders)
         return node[3] == value.position and (not is_ours or is_read(frame, node[2], key))
     if node[0] == "set item":
         return node[3] == value.position and _is_kept(user, user.operand(node[1]), user.items[0][0])
