@@ -43,7 +43,7 @@ def find_candidates(
     surest_first = sorted(findings, key=lambda finding: (CONFIDENCES.index(finding.confidence), finding.location))
     found = [_weighed(diagnosis, positions, finding) for finding in surest_first]
     for parting in partings:
-        score, reasons = sum(points for points, _ in parting.reasons), [text for _, text in parting.reasons]
+        score, reasons = parting.score, [text for _, text in parting.reasons]
         named = [at for at, one in enumerate(found) if one.finding and _names(one.finding, parting.location)]
         for at in named:  # the finding says more, so it stands for both
             if found[at].score < score:

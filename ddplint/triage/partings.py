@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from ddplint.analysis.domain.guards import FALSE, TRUE
 from ddplint.analysis.domain.joins import cause_of_guard
 from ddplint.analysis.domain.summary import Control
 from ddplint.analysis.domain.values import Site
 from ddplint.analysis.interpret import control
 from ddplint.analysis.interpret.frames import Frame, Ref
+from ddplint.analysis.matching.timeouts.expressions import Expr
 from ddplint.checks._code import Code
 from ddplint.engine.inquiry import Inquiry
 from ddplint.engine.stack import run_deep
@@ -26,6 +28,7 @@ from ddplint.program.program import Program
 from ddplint.program.scopes import Point
 from ddplint.report.text import shown_path
 from ddplint.triage import evidence
+from ddplint.triage.constants import is_constant
 from ddplint.triage.positions import Position
 from ddplint.triage.words import processes
 
@@ -40,6 +43,10 @@ class Parting(NamedTuple):
     location: Location
     message: str
     reasons: list[Reason]
+
+    @property
+    def score(self) -> int:
+        return sum(points for points, _ in self.reasons)
 
 
 class _Suspect(NamedTuple):
@@ -79,14 +86,18 @@ def _partings(positions: Sequence[Position], inquiry: Inquiry, some_are_unseen: 
         others: list[_Stack | None] = [one for one in stacks if one is not stack]
         others += [None] * some_are_unseen
         for call in reversed(stack.calls) if not stack.is_gone else ():
-            suspects += (*_on_the_way(stack, call, others), *_preparations(stack, call))
+            suspects += (*_on_the_way(stack, call, others), *_lone_call(stack, call, others))
+            suspects += (*_supply(call), *_preparations(stack, call))
         suspects += _behind(stack, sending, some_are_unseen or any(one.position.state == "passed" for one in stacks))
     code, found = Code(inquiry.result.sources), dict[Location, Parting]()
     for suspect in sorted(suspects, key=lambda one: -one.reason[0]):
         location = code.locate(Site(suspect.frame.scope, suspect.control.span))
         if location not in found:
             found[location] = Parting(location, _message(code, suspect), [suspect.reason, *_divergence(suspect)])
-    return list(found.values())
+    # One line can hold several, as `if a and b()` does. The last to be entered is the best.
+    weakest_first = sorted(found.values(), key=lambda one: one.score)
+    best = {(one.location.path, one.location.line): one for one in weakest_first}
+    return [one for one in found.values() if best[one.location.path, one.location.line] is one]
 
 
 def _call(inquiry: Inquiry, logged: evidence.Frame) -> Iterator[Ref]:
@@ -126,7 +137,7 @@ def _on_the_way(stack: _Stack, call: Ref, others: Sequence[_Stack | None]) -> It
         elif one.kind == "loop":
             points, fact = 4, f"the loop holds {place}, in the stack of {stack.who}"
         else:
-            points, fact = 4, f"a rank that leaves here misses {place}, in the stack of {stack.who}"
+            points, fact = 5, f"a rank that leaves here misses {place}, in the stack of {stack.who}"
         # A rank that took an exit out of a loop is behind the loop, even if it stood before the exit.
         loop = next((loop for loop in loops if loop.start <= one.test < loop.end <= one.end), None)
         start = loop.start if loop and one.kind != "continue" else one.start
@@ -138,11 +149,49 @@ def _on_the_way(stack: _Stack, call: Ref, others: Sequence[_Stack | None]) -> It
                 gone = "moved on" if other.position.state == "passed" else "left the source"
                 yield _Suspect(frame, one, (points, f"{fact}, while {other.who} had {gone}"))
             elif at is None:
-                yield _Suspect(frame, one, (points - 1, f"{fact}, while that of {other.who} is in other functions"))
+                more = 1 if _may_have_passed(other, stack) else -2
+                yield _Suspect(frame, one, (points + more, f"{fact}, while that of {other.who} is in other functions"))
             elif not start <= at < one.end and (one.kind != "return" or at >= start):
-                yield _Suspect(frame, one, (points + 2, f"{fact}, but not {_place(frame, at)}, in that of {other.who}"))
+                is_opposite = frame.summary.are_alternatives(one.start, at) and one.kind == "if"
+                more = 2 if is_opposite or start <= _end_of_loops(frame, at) else -2
+                why = f"{fact}, but not {_place(frame, at)}, in that of {other.who}"
+                yield _Suspect(frame, one, (points + more, why))
         if one.kind == "loop" or (one.kind != "if" and any(loop.start <= one.test < loop.end for loop in loops)):
-            yield _Suspect(frame, one, (2, f"it can put the ranks in different passes of the loop around {place}"))
+            yield _Suspect(frame, one, (3, f"it can put the ranks in different passes of the loop around {place}"))
+
+
+def _may_have_passed(other: _Stack, stack: _Stack) -> bool:
+    """Whether some ranks can have made the call at which a stack forks from theirs. If not, they parted before it."""
+    for own, theirs in zip(stack.calls, other.calls, strict=False):
+        if own.frame is not theirs.frame:
+            return True
+        if own.position != theirs.position:
+            is_apart = own.frame.summary.are_alternatives(own.position, theirs.position)
+            return not is_apart and own.position < _end_of_loops(own.frame, theirs.position)
+        if _end_of_loops(own.frame, own.position) > own.position:
+            return True
+    return True
+
+
+def _lone_call(stack: _Stack, call: Ref, others: Sequence[_Stack | None]) -> Iterator[_Suspect]:
+    """A branch on the rank is mostly meant, and then the fault is the call in it."""
+    frame, at = call.frame, call.position
+    if others and all(not other or other.at(frame) != at for other in others):
+        line = Control(at, at + 1, "call", at, False, frame.site(at).span)
+        suspect = _Suspect(frame, line, (3, f"it is in the stack of {stack.who}, and in no other"))
+        if _is_divided(suspect):
+            yield suspect
+
+
+def _supply(call: Ref) -> Iterator[_Suspect]:
+    """What decides how many items a generator gives to a loop around a call."""
+    frame, graph = call.frame, call.frame.program.graph
+    why = f"it decides how many items the loop around {_place(frame, call.position)} gets"
+    for loop in (one for one in frame.summary.around(call.position) if one.kind == "loop"):
+        for scope in (scope for at in frame.summary.slice(loop.test) for scope in graph.reached(frame.scope, at)):
+            inner = frame.interpreter.root(scope)
+            yields = (at for at, node in enumerate(inner.nodes) if node[0] == "yield")
+            yield from (_Suspect(inner, one, (5, why)) for at in yields for one in _controls(inner, at))
 
 
 def _behind(stack: _Stack, sending: Callable[[Program], Sites], some_went_on: bool) -> Iterator[_Suspect]:
@@ -155,7 +204,7 @@ def _behind(stack: _Stack, sending: Callable[[Program], Sites], some_went_on: bo
     for frame, end, passed in pending:
         for at in sorted(at for at in sending(frame.program).get(frame.scope, ()) if at < end):
             why = f"it decides how often {_place(frame, at)} communicates, which can leave the ranks out of step"
-            yield from (_Suspect(frame, one, (2, why)) for one in _controls(frame, at) if one not in passed)
+            yield from (_Suspect(frame, one, (3, why)) for one in _controls(frame, at) if one not in passed)
             for callee in frame.program.graph.reached(frame.scope, at):
                 if callee not in seen and len(seen) < MOST_CALLEES:
                     seen.add(callee)
@@ -183,7 +232,7 @@ def _preparations(stack: _Stack, call: Ref) -> Iterator[_Suspect]:
     for one in frame.summary.regions:
         if one.kind == "if" and one.end <= call.position and _changes_state(frame, one):
             suspect = _Suspect(frame, one, (-3, why))  # so that it ranks with the weakest
-            if any(points > 0 for points, _ in _divergence(suspect)):
+            if _is_divided(suspect):
                 yield suspect
 
 
@@ -211,6 +260,8 @@ def _message(code: Code, suspect: _Suspect) -> str:
     quoted, *tests = (code.condition(Site(scope, one.span)) for one in (suspect.control, *_tests(suspect)))
     if kind == "if":
         return f"the ranks may disagree on {quoted}"
+    if kind == "call":
+        return f"only some ranks may reach {code.quote(Site(scope, suspect.control.span))}"
     if kind == "loop":
         return f"the ranks may run the loop on {quoted} a different number of times"
     if kind in ("try", "handler"):
@@ -218,15 +269,24 @@ def _message(code: Code, suspect: _Suspect) -> str:
     return f"some ranks may have left by {quoted}" + (f", under {tests[0]}" if tests else "")
 
 
+def _is_divided(suspect: _Suspect) -> bool:
+    return any(points > 0 for points, _ in _divergence(suspect))
+
+
 def _divergence(suspect: _Suspect) -> Iterable[Reason]:
-    frame = suspect.frame
+    frame, tests = suspect.frame, _tests(suspect)
     frame.interpreter.renew_limits()
     try:
-        guards = [control.passes(frame, one, one.end) for one in _tests(suspect)]
+        guards = [control.passes(frame, one, one.end) for one in tests]
+        is_fixed = all(is_constant(Expr(frame, one.test)) for one in tests)
     except (LimitReached, RecursionError):
         return []
     if cause := next(filter(None, map(cause_of_guard, guards)), None):
         return [(5, f"it depends on {cause.origin}" + "".join(f", if {one}" for one in cause.assumptions))]
+    if tests and is_fixed:
+        return [(-5, "against it: it depends only on constants and options, which all ranks share")]
+    if tests and all(one.kind == "if" for one in tests) and {*guards} <= {TRUE, FALSE}:
+        return [(-2, "against it: the code seems to give every rank the same answer")]
     if guards and all(guard.atoms("agreed") for guard in guards):
         return [(-2, "against it: it depends on the result of a collective, which all ranks share")]
     return []

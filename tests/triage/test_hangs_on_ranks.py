@@ -29,13 +29,14 @@ WATCHED = """
 """
 START = 'import torch\nimport torch.distributed as dist\n\ndist.init_process_group("gloo")\nrank = dist.get_rank()\n'
 # The program, with the ranks that stand at each line, and then the verdict and the suspects.
+# A finding, or else the line marked `# bug`, must be among the first candidates.
 PROGRAMS = {
     "helper": (
         """
         def save():
             dist.barrier()  # [0]
 
-        if rank == 0:
+        if rank == 0:  # bug
             save()
         dist.all_reduce(torch.ones(3))  # [1, 2]
         """,
@@ -44,15 +45,41 @@ PROGRAMS = {
     "short loop": (
         """
         model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(2, 1))
-        for _ in range(3 if rank == 1 else 4):
+        for _ in range(3 if rank == 1 else 4):  # bug
             model(torch.ones(2)).sum().backward()  # [0, 2]
+        """,
+        ("missing-ranks", [1]),
+    ),
+    # In the next two, nothing in the code says that the ranks differ, so the linter has no finding.
+    "cache": (
+        """
+        def size(cached):
+            if cached:
+                return cached[0]  # bug
+            dist.all_reduce(torch.ones(1))  # [0, 1]
+
+        size(eval("[5] * (rank == 2)"))
+        dist.barrier()  # [2]
+        """,
+        ("mismatch", [2]),
+    ),
+    "generator": (
+        """
+        def batches(broken):
+            for index in range(4):
+                if index in broken:
+                    continue  # bug
+                yield torch.ones(2)
+
+        for batch in batches(eval("[1] * (rank == 1)")):
+            dist.all_reduce(batch)  # [0, 2]
         """,
         ("missing-ranks", [1]),
     ),
     "groups": (
         """
         first, second = dist.new_group([0, 1, 2]), dist.new_group([0, 1, 2])
-        if rank == 2:
+        if rank == 2:  # bug
             dist.all_reduce(torch.ones(1), group=first)  # [2]
         else:
             dist.all_reduce(torch.ones(1), group=second)  # [0, 1]
@@ -73,5 +100,8 @@ def test_dumps_of_a_hang(project, name):
         found = json.loads(project.run("triage", folder, "--source", "src", "--format", "json").stdout)
         assert (found["verdict"], found["suspect_ranks"]) == expected
         assert {place["line"]: place["ranks"] for place in found["places"]} == {
-            number: json.loads(ranks) for number, ranks in lines.items() if ranks
+            number: json.loads(ranks) for number, ranks in lines.items() if ranks.startswith("[")
         }
+        first = found["candidates"][:3]
+        assert any(lines[one["line"]] == "bug" for one in first) or first[0]["code"], first
+        assert name not in ("cache", "generator") or not any(one["code"] for one in found["candidates"])

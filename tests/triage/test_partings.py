@@ -50,6 +50,25 @@ PROGRAMS = {
             report()
             dist.barrier()  # rank 0
     """,
+    "a branch that the other rank has not reached yet": """
+        def report():
+            if vendor.is_due():  # parts
+                dist.all_reduce(vendor.loss)  # rank 1
+        def main():
+            report()  # rank 1
+            if vendor.saves():
+                dist.barrier()  # rank 0
+    """,
+    "a generator that feeds the loop": """
+        def batches():
+            for index in range(9):
+                if vendor.is_bad(index):
+                    continue  # parts
+                yield index
+        def main():
+            for batch in batches():
+                dist.barrier()  # rank 0
+    """,
     "an end of the process": """
         def main():
             if vendor.is_done():
@@ -70,7 +89,8 @@ PROGRAMS = {
 def stack(lines, rank):
     frames, function = [], "<module>"
     for number, line in enumerate(lines, 1):
-        function = match[1] if (match := re.match(r"def (\w+)", line)) else function
+        function = match[1] if (match := re.match(r" *def (\w+)", line)) else function
+        function = "<module>" if line.startswith("if ") else function
         if line.endswith(f"# rank {rank}"):
             frames.append(f'  File "/job/train.py", line {number} in {function}')
     waiting = ['  File "/env/site-packages/torch/distributed/distributed_c10d.py", line 9 in barrier']
@@ -88,10 +108,9 @@ def triage(project, program):
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_the_parting_is_among_the_first(project, name):
+def test_the_parting_comes_first(project, name):
     found = triage(project, PROGRAMS[name])
-    rivals = 1 if name in ("a break behind the place", "a skip when the other has ended") else 0  # the loop itself
-    assert [one["code"] for line, one in found[: 1 + rivals] if line.endswith("# parts")] == [None]
+    assert [one["code"] for line, one in found[:1] if line.endswith("# parts")] == [None]
 
 
 def test_reasons_name_both_places(project):
@@ -109,8 +128,28 @@ def test_a_test_that_is_known_to_differ_comes_first(project):
                 if vendor.is_due():
                     vendor.meet()  # rank 0
     """
-    (line, first), (_, second) = triage(project, program)
-    assert line.endswith("# parts") and "it depends on the rank" in first["reasons"] and len(second["reasons"]) == 1
+    (line, first), (_, call), (_, last) = triage(project, program)
+    assert line.endswith("# parts") and "it depends on the rank" in first["reasons"] and len(last["reasons"]) == 1
+    assert call["message"] == "only some ranks may reach `vendor.meet()`"
+
+
+def test_constants_and_options_part_no_ranks(project):
+    program = """
+        import argparse
+        class Job:
+            def __init__(self, every):
+                self.every = every
+            def run(self, options, epochs=3):
+                for epoch in range(epochs):
+                    if options.validate and epoch % self.every == 0:
+                        if vendor.is_due():  # parts
+                            dist.barrier()  # rank 0
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--validate", type=int)
+        if __name__ == "__main__":
+            Job(2).run(parser.parse_args())  # rank 0
+    """
+    assert [line.endswith("# parts") for line, _ in triage(project, program)] == [True]
 
 
 def test_a_finding_stands_for_its_own_branch(project):
