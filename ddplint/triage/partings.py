@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from ddplint.analysis.domain.guards import FALSE, TRUE
@@ -37,6 +38,12 @@ Reason = tuple[int, str]  # points, and why
 MOST_POSITIONS = 8
 MOST_CALLEES = 200  # that have returned, for one stack
 _BETWEEN_TWO = ("send", "recv", "isend", "irecv", "batch_isend_irecv", "send_object_list", "recv_object_list")
+_OF_CALLS = {
+    "guarded": "only some ranks may reach {}",
+    "alone": "the other ranks may never run {}",
+    "together": "the ranks may give {} different arguments",
+    "dispatch": "the ranks may call different functions in {}",
+}
 
 
 class Parting(NamedTuple):
@@ -70,6 +77,9 @@ class _Stack(NamedTuple):
     def at(self, frame: Frame) -> Id | None:
         return None if self.is_gone else next((one.position for one in self.calls if one.frame is frame), None)
 
+    def callee(self, frame: Frame) -> Frame | None:
+        return next((inner.frame for outer, inner in pairwise(self.calls) if outer.frame is frame), None)
+
 
 def partings(positions: Sequence[Position], inquiry: Inquiry, some_are_unseen: bool) -> list[Parting]:
     """`positions` hold only frames of the source. `some_are_unseen`: further ranks are somewhere else."""
@@ -86,9 +96,10 @@ def _partings(positions: Sequence[Position], inquiry: Inquiry, some_are_unseen: 
         others: list[_Stack | None] = [one for one in stacks if one is not stack]
         others += [None] * some_are_unseen
         for call in reversed(stack.calls) if not stack.is_gone else ():
-            suspects += (*_on_the_way(stack, call, others), *_lone_call(stack, call, others))
+            suspects += (*_on_the_way(stack, call, others), *_itself(stack, call, others))
             suspects += (*_supply(call), *_preparations(stack, call))
         suspects += _behind(stack, sending, some_are_unseen or any(one.position.state == "passed" for one in stacks))
+    suspects = [one for suspect in suspects for one in (*_ends(suspect), suspect)]
     code, found = Code(inquiry.result.sources), dict[Location, Parting]()
     for suspect in sorted(suspects, key=lambda one: -one.reason[0]):
         location = code.locate(Site(suspect.frame.scope, suspect.control.span))
@@ -115,11 +126,13 @@ def _controls(frame: Frame, position: Id) -> list[Control]:
     summary = frame.summary
     last = _end_of_loops(frame, position)
     ends = [
-        Control(at + 1, summary.end, "exit", at, False, frame.site(at).span)
-        for at in sorted(frame.program.exiting.get(frame.scope, ()))
-        if at < last and at != position
+        _end(frame, at) for at in sorted(frame.program.exiting.get(frame.scope, ())) if at < last and at != position
     ]
     return [*reversed(summary.controls(position)), *summary.ending_passes(position), *ends]
+
+
+def _end(frame: Frame, position: Id) -> Control:
+    return Control(position + 1, frame.summary.end, "exit", position, False, frame.site(position).span)
 
 
 def _end_of_loops(frame: Frame, position: Id) -> Id:
@@ -173,14 +186,38 @@ def _may_have_passed(other: _Stack, stack: _Stack) -> bool:
     return True
 
 
-def _lone_call(stack: _Stack, call: Ref, others: Sequence[_Stack | None]) -> Iterator[_Suspect]:
-    """A branch on the rank is mostly meant, and then the fault is the call in it."""
+def _itself(stack: _Stack, call: Ref, others: Sequence[_Stack | None]) -> Iterator[_Suspect]:
+    """A call of a stack, where no branch need be at fault."""
     frame, at = call.frame, call.position
-    if others and all(not other or other.at(frame) != at for other in others):
-        line = Control(at, at + 1, "call", at, False, frame.site(at).span)
-        suspect = _Suspect(frame, line, (3, f"it is in the stack of {stack.who}, and in no other"))
-        if _is_divided(suspect):
-            yield suspect
+    beside = [other for other in others if other and other.at(frame) == at]
+
+    def suspect(kind: str, points: int, why: str) -> _Suspect:
+        return _Suspect(frame, Control(at, at + 1, kind, at, False, frame.site(at).span), (points, why))
+
+    if others and not beside:
+        alone = f"it is in the stack of {stack.who}, and in no other"
+        # A branch on the rank is mostly meant, and then the fault is the call in it.
+        yield from filter(_is_divided, [suspect("guarded", 3, alone)])
+        yield from [suspect("alone", 2, alone)] * (call is stack.calls[-1])
+    elif call is stack.calls[-1] and not others:
+        yield suspect("together", 4, "every rank stands here")
+    for other in beside:
+        own, theirs = stack.callee(frame), other.callee(frame)
+        if own and theirs and own is not theirs:
+            names = f"`{own.scope.qualname}` on {stack.who}, but `{theirs.scope.qualname}` on {other.who}"
+            yield suspect("dispatch", 5, f"it runs {names}")
+
+
+def _ends(suspect: _Suspect) -> Iterator[_Suspect]:
+    """Of a call that may end the process, the ends within it."""
+    program, pending = suspect.frame.program, [Point(suspect.frame.scope, suspect.control.test)]
+    for scope, at in pending if suspect.control.kind == "exit" else ():
+        callees = program.graph.reached(scope, at)
+        inner = [Point(callee, end) for callee in callees for end in sorted(program.exiting.get(callee, ()))]
+        pending += [one for one in inner if one not in pending and len(pending) < MOST_CALLEES]
+        if not inner:
+            frame = suspect.frame.interpreter.root(scope)
+            yield _Suspect(frame, _end(frame, at), suspect.reason)
 
 
 def _supply(call: Ref) -> Iterator[_Suspect]:
@@ -231,7 +268,7 @@ def _preparations(stack: _Stack, call: Ref) -> Iterator[_Suspect]:
     why = f"what it runs before {_place(frame, call.position)}, in the stack of {stack.who}, may change what that sends"
     for one in frame.summary.regions:
         if one.kind == "if" and one.end <= call.position and _changes_state(frame, one):
-            suspect = _Suspect(frame, one, (-3, why))  # so that it ranks with the weakest
+            suspect = _Suspect(frame, one, (-2, why))  # so that it ranks with the weakest
             if _is_divided(suspect):
                 yield suspect
 
@@ -251,6 +288,8 @@ def _tests(suspect: _Suspect) -> list[Control]:
     """The control itself, or the branches around an exit, innermost first."""
     if suspect.control.kind in ("if", "loop", "try", "handler"):
         return [suspect.control]
+    if suspect.control.kind in ("alone", "together", "dispatch"):
+        return []
     around = suspect.frame.summary.around(suspect.control.test)
     return [one for one in reversed(around) if one.kind in ("if", "handler")]
 
@@ -260,8 +299,8 @@ def _message(code: Code, suspect: _Suspect) -> str:
     quoted, *tests = (code.condition(Site(scope, one.span)) for one in (suspect.control, *_tests(suspect)))
     if kind == "if":
         return f"the ranks may disagree on {quoted}"
-    if kind == "call":
-        return f"only some ranks may reach {code.quote(Site(scope, suspect.control.span))}"
+    if kind in _OF_CALLS:
+        return _OF_CALLS[kind].format(code.quote(Site(scope, suspect.control.span)))
     if kind == "loop":
         return f"the ranks may run the loop on {quoted} a different number of times"
     if kind in ("try", "handler"):

@@ -69,6 +69,26 @@ PROGRAMS = {
             for batch in batches():
                 dist.barrier()  # rank 0
     """,
+    "an end of the process in a helper": """
+        def check():
+            if vendor.is_done():
+                sys.exit(0)  # parts
+        def main():
+            check()
+            dist.barrier()  # rank 0
+    """,
+    "one call of different functions": """
+        def save():
+            dist.barrier()  # rank 0
+        def sync():
+            dist.all_reduce(vendor.loss)  # rank 1
+        def main():
+            [save, sync][vendor.pick()]()  # rank 0  # rank 1  # parts
+    """,
+    "one line for all": """
+        def main():
+            dist.broadcast(vendor.loss, vendor.root())  # rank 0  # rank 1  # parts
+    """,
     "an end of the process": """
         def main():
             if vendor.is_done():
@@ -91,7 +111,7 @@ def stack(lines, rank):
     for number, line in enumerate(lines, 1):
         function = match[1] if (match := re.match(r" *def (\w+)", line)) else function
         function = "<module>" if line.startswith("if ") else function
-        if line.endswith(f"# rank {rank}"):
+        if f"# rank {rank}" in line:
             frames.append(f'  File "/job/train.py", line {number} in {function}')
     waiting = ['  File "/env/site-packages/torch/distributed/distributed_c10d.py", line 9 in barrier']
     ended = ['  File "/usr/lib/python3.11/threading.py", line 9 in _shutdown']
@@ -149,7 +169,7 @@ def test_constants_and_options_part_no_ranks(project):
         if __name__ == "__main__":
             Job(2).run(parser.parse_args())  # rank 0
     """
-    assert [line.endswith("# parts") for line, _ in triage(project, program)] == [True]
+    assert [line.endswith("# parts") for line, _ in triage(project, program)] == [True, False]  # then the wait itself
 
 
 def test_a_finding_stands_for_its_own_branch(project):
