@@ -15,6 +15,8 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
     Assumed.TYPE: "medium",
     Assumed.DATA: "medium",
     Assumed.TENSOR: "medium",
+    Assumed.OUTCOME: "medium",
+    Assumed.SPLIT: "medium",
     Assumed.EMPTY_BATCH: "medium",
     Assumed.BATCH_SHAPE: "medium",
     Assumed.UNEVEN: "medium",
@@ -38,6 +40,8 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
     Assumed.OPTIONAL: "medium",
     Assumed.SIGNAL: "medium",
     Assumed.HASHED: "medium",
+    Assumed.FLAG: "low",
+    Assumed.OWN_PROMPTS: "low",
     Assumed.TOGETHER: "low",
     Assumed.STATUS: "low",
     Assumed.MEMBERS: "low",
@@ -56,13 +60,19 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
 _OF_DATA = {Assumed.TENSOR, Assumed.OPTIONAL, Assumed.EMPTY_BATCH, Assumed.BATCH_SHAPE, Assumed.UNEVEN}
 _OF_GROUPS = {Assumed.GROUP, Assumed.DATA_GROUP, Assumed.ANY_GROUP}
 # What is assumed of two of these may well hold for each, but seldom holds for both. Two tests on the way count too.
-_CLASHES = ((_OF_DATA, {*_OF_GROUPS, Assumed.PATH, Assumed.SHARDED}), (_OF_GROUPS, {Assumed.PATH}))
+_CLASHES = (
+    (_OF_DATA, {*_OF_GROUPS, Assumed.PATH, Assumed.SHARDED}),
+    (_OF_GROUPS, {Assumed.PATH, Assumed.FAILURE, Assumed.SPLIT, Assumed.FILE}),
+    ({Assumed.SPLIT}, {Assumed.PATH, Assumed.OVERRIDE}),
+    ({Assumed.SHARDED}, {Assumed.OVERRIDE}, {Assumed.PATH}),
+    ({Assumed.OPTIONAL}, {Assumed.DATA, Assumed.TENSOR}),
+)
 SUREST_FIRST: tuple[Confidence, ...] = ("high", "medium", "low")
 
 
 def confidence(assumptions: Iterable[Assumption]) -> Confidence:
     """That of the weakest assumption. A finding that rests on the code alone is `high`."""
     kinds = [one.kind for one in set(assumptions)]
-    if kinds.count(Assumed.PATH) > 1 or any(all(side.intersection(kinds) for side in pair) for pair in _CLASHES):
+    if kinds.count(Assumed.PATH) > 1 or any(all(side.intersection(kinds) for side in clash) for clash in _CLASHES):
         return "low"
     return max((_CONFIDENCE[kind] for kind in kinds), key=SUREST_FIRST.index, default="high")

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from functools import partial
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Branch
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of, any_of
-from ddplint.analysis.domain.joins import cause_of, cause_of_guard, simplified
+from ddplint.analysis.domain.joins import cause_of, cause_of_guard, leaves, simplified
 from ddplint.analysis.domain.summary import Control
 from ddplint.analysis.domain.topology import EVERY
-from ddplint.analysis.domain.values import COUNT, Site
+from ddplint.analysis.domain.values import COUNT, KIND, NONE, Site
 from ddplint.analysis.domain.variance import Cause
 from ddplint.analysis.interpret.dispatch import targets
 from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.models import data, guesses
 from ddplint.ir import nodes as ir
-from ddplint.ir.nodes import Id
+from ddplint.ir.nodes import Id, operands
 from ddplint.limits import MOST_CONTROL_STEPS, MOST_GUARD_STEPS
 from ddplint.program.scopes import last_name
 
@@ -60,6 +60,8 @@ def taken(frame: Frame, leaving: Id, later: Id) -> Guard:
 def test(frame: Frame, position: Id, at: Id) -> Guard:
     """A test that names no rank gets few steps, unless it is the very one that is asked about."""
     known, budget, kind = frame.memo.get(("test", position, at)), frame.budget, frame.nodes[position][0]
+    if kind == "operation" and budget.is_asking and _finds_own_part(frame, position):
+        return TRUE
     if known is not None:
         return known  # type: ignore[return-value]
     work, shortages = partial(_outcome, frame, position, at), budget.shortages
@@ -79,6 +81,13 @@ def _spelling(frame: Frame, position: Id) -> Hashable:
     node = frame.nodes[position]
     is_bare = node[0] == "call" and not node[2] and not node[3] and frame.nodes[node[1]][0] == "global"
     return (frame.scope.module, last_name(frame.nodes, position)) if is_bare else (frame.identity, position)
+
+
+def _finds_own_part(frame: Frame, position: Id) -> bool:
+    """Whether a loop seeks the rank in lists of ranks, so that every rank passes the test in some pass."""
+    node = frame.nodes[position]
+    is_sought = node[0] == "operation" and node[1] == "In" and frame.nodes[node[2][1]][0] in ("each", "unpack")
+    return is_sought and frame.program.absence.may_test_rank(frame.scope, operands(node)[0])
 
 
 def _is_argument(frame: Frame, position: Id) -> bool:
@@ -126,6 +135,8 @@ def _goes_on(frame: Frame, position: Id, loop: ir.More) -> Guard:
         return holds if holds.varies or holds is FALSE else TRUE
     cause = cause_of(frame.value(loop[1], (COUNT,), position))
     breaks = (one.test for one in frame.summary.exits if one.kind == "break" and one.end == loop[4])
+    if cause and NONE in leaves(frame.value(loop[1], (KIND,), position)):  # no rank goes round None
+        return TRUE
     if not cause or any(_is_agreed_on(frame, one, position) for one in breaks):  # as at the shortest rank's length
         return TRUE
     return frame.guards.atom((frame.identity, position), cause=cause)
@@ -278,10 +289,10 @@ def yields_unevenly(frame: Frame) -> Cause | None:
     return None
 
 
-def dealt(frame: Frame, guard: Guard, iterables: Iterable[Id], at: Id) -> Cause | None:
+def dealt(frame: Frame, guard: Guard, iterables: Collection[Id], at: Id) -> Cause | None:
     """Why a filter on some iterables' items keeps different numbers of them."""
     cause = cause_of_guard(guard)
-    if cause and guard.splits_ranks and len(guard.ranks) > 1 and not guard.atoms("divergent"):
+    if cause and iterables and guard.splits_ranks and len(guard.ranks) > 1 and not guard.atoms("divergent"):
         counts = (frame.value(one, (COUNT,), at) for one in iterables)
         return (
             None

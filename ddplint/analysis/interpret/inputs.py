@@ -85,7 +85,8 @@ def _stand_in(frame: Frame, position: Id) -> tuple[str, bool] | None:
         return given_by_hook, False
     written: Node = scope.parent.nodes[default] if scope.parent and default != NOTHING else ("const", None)
     result = guesses.for_parameter(catalog, name, annotation, written[1] if written[0] == "const" else None)
-    return (result, True) if result else None
+    is_other = scope.owner and name in catalog.attribute_stand_ins and not catalog.stand_in_of(scope.owner.name, name)
+    return (result, True) if result and not is_other else None
 
 
 def _holds_data(frame: Frame, position: Id) -> bool:
@@ -300,7 +301,7 @@ def _field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value
     program, interpreter, name = frame.program, frame.interpreter, str(path[0])
     writers = program.fields.writers(cls, name, is_family, path[1:] != (KIND,))
     classes = [cls, *(one for one in program.hierarchy.subclasses(cls) if is_family)]
-    binding = [one for one in classes[1:] if name in one.body.bindings]
+    binding = {one for one in classes[1:] if name in one.body.bindings}
     setters = {one.owner for one in writers if one.name in CONSTRUCTORS}
     made = [one for one in classes if one is cls or one in setters or one in binding][:MOST_CALLERS]
     starts = []
@@ -338,6 +339,8 @@ def _stored_by(frame: Frame, method: Scope, path: Path, before: Value) -> Iterat
     writer.is_in_step = method in frame.program.communicating  # or that is a finding of its own
     value = writer.value(0, path, writer.summary.end)
     if value != writer.value(0, path, 0) or _is_telling(value, path):  # the base class's field may have it already
+        if not splits_ranks(value) and path[-1] not in ASPECTS and Made in map(type, leaves(value)):
+            value = next(one for one in leaves(value) if type(one) is Made)  # one object is as good as another
         callers = called_where(writer) if path[-1] not in ASPECTS else TRUE
         value = value if callers is TRUE else choice(((callers, value), (~callers, before)))
         yield assuming(frame.guards, value, Assumption(Assumed.FIELD, method.qualname))
