@@ -382,10 +382,6 @@ def _phi(frame: Frame, position: Id, node: ir.Phi, path: Path) -> Value:
         guard = control.test(frame, node[1], at)
         return choice(((guard, chosen), (~guard, other)))
     same = common(chosen, other)
-    if path == (COUNT,) and all(
-        type(one) is Unknown and not one.terms and not cause_of(one) for one in (chosen, other)
-    ):
-        same = same or (other if control.test(frame, node[1], at).splits_ranks else None)  # as in a progress bar
     if same is None and path[-1:] in ((COUNT,), (SHAPE,)) and control.test(frame, node[1], at).atoms("divergent"):
         same = next((one for one in (chosen, other) if is_agreed(one)), None)  # one that is too short is padded
     return join(control.test(frame, node[1], at), chosen, other) if same is None else same
@@ -461,7 +457,7 @@ def _comprehension(frame: Frame, position: Id, node: ir.Comprehension, path: Pat
         if node[1] == "dict" and path[0] != EACH and splits_ranks(found):  # the rank is under a key of its own
             return _unknown(frame, position, node, path)
         is_plain = len(path) == 1 and type(found) is Unknown and not found.variance.contents
-        kept = all_of(control.test(frame, one, position) for one in node[5]) if is_plain else TRUE
+        kept = all_of(frame.truth(one, position) for one in node[5]) if is_plain else TRUE
         return ranks.picked((frame.identity, position), cause_of_guard(kept)) if kept.splits_ranks else found
     return data.project(Container(node[1]), path)  # type: ignore[arg-type]
 

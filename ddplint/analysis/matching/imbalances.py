@@ -80,7 +80,8 @@ class Matcher:
         if cause and not cause.is_position:
             events = [event for event in events if not event.is_first_only]
         alive = TRUE
-        for _ in range(MOST_IMBALANCES):
+        most = len(self._settled) + MOST_IMBALANCES
+        while len(self._settled) < most:
             queue = [
                 Guarded(one, _granted(one, one.guard) & all_of(self._guard(one, b) for b in one.branches))
                 for one in events

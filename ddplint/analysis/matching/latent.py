@@ -14,7 +14,7 @@ from ddplint.analysis.interpret import inputs, trace
 from ddplint.analysis.interpret.frames import Frame, bound
 from ddplint.analysis.matching.imbalances import Imbalance, Matcher, owner
 from ddplint.catalog.entries import RANK_RESULTS
-from ddplint.limits import CALLER_LEVELS, MOST_CALLERS, MOST_STEPS, MOST_UNROLLED
+from ddplint.limits import CALLER_LEVELS, MOST_CALLERS, MOST_STEPS, MOST_SWEPT_ATOMS, MOST_UNROLLED
 from ddplint.program.scopes import Point, Scope
 
 Key = tuple[Site, Scope]
@@ -59,7 +59,12 @@ def _is_undecided(found: Imbalance, events: list[Event], is_fixed: bool) -> bool
     guards = [one.guard for event in sent for one in event.branches if one.site == branch.site]
     if not sent:
         return is_fixed
-    if any(guard.varies or guard.atoms("agreed") for guard in guards):
+    if any(guard.varies for guard in guards):  # the comparison may have left out the worlds that show it
+        branches = [(event, one) for event in events for one in event.branches]
+        around = (one for event, one in branches if one.depth < _depth(event, branch.site.scope))
+        levels = frozenset[int]().union(*(one.guard.levels for _, one in branches))
+        return len(levels) > MOST_SWEPT_ATOMS and not any(one.guard.varies for one in around)
+    if any(guard.atoms("agreed") for guard in guards):
         return False
     causes = (atom.cause for atom in branch.guard.atoms("divergent") if atom.cause)
     needs = {one.kind for one in chain(branch.guard.assumptions, *(cause.assumptions for cause in causes))}
@@ -78,3 +83,8 @@ def _is_a_job(callee: Frame, point: Point) -> bool:
 
 def _is_among(sites: set[Site], event: Event, branch: Branch) -> bool:
     return branch.site in sites
+
+
+def _depth(event: Event, function: Scope) -> int:
+    """At which an event's chain is in a function. Past its end, if it never is."""
+    return next((at for at, link in enumerate(event.chain) if link.site.scope is function), len(event.chain))
