@@ -9,10 +9,10 @@ from functools import partial
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Branch
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of, any_of
-from ddplint.analysis.domain.joins import cause_of, cause_of_guard, leaves, simplified, splits_ranks
+from ddplint.analysis.domain.joins import cause_of, cause_of_guard, leaves, simplified
 from ddplint.analysis.domain.summary import Control
 from ddplint.analysis.domain.topology import EVERY
-from ddplint.analysis.domain.values import COUNT, KIND, NONE, Site, Unknown
+from ddplint.analysis.domain.values import COUNT, KIND, NONE, Site
 from ddplint.analysis.domain.variance import Cause
 from ddplint.analysis.interpret.dispatch import targets
 from ddplint.analysis.interpret.frames import Frame, Ref
@@ -133,10 +133,7 @@ def _goes_on(frame: Frame, position: Id, loop: ir.More) -> Guard:
     if loop[2]:
         holds = frame.truth(loop[1], max(loop[1], position) + 1)
         return holds if holds.varies or holds is FALSE else TRUE
-    count = frame.value(loop[1], (COUNT,), position)
-    sizes = [len(one.terms) for one in leaves(count) if type(one) is Unknown and not cause_of(one)]
-    is_either = len(leaves(count)) == len(sizes) == 2 and sizes[0] == sizes[1]
-    cause = None if is_either and splits_ranks(count) else cause_of(count)  # two unknown lengths may well be equal
+    cause = data.count_cause(frame.value(loop[1], (COUNT,), position))
     breaks = (one.test for one in frame.summary.exits if one.kind == "break" and one.end == loop[4])
     if cause and NONE in leaves(frame.value(loop[1], (KIND,), position)):  # no rank goes round None
         return TRUE

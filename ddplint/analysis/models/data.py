@@ -136,6 +136,13 @@ def sized(key: Hashable, path: Path, operands: Iterable[Operand | None], is_sure
     return Unknown(hash((key, path)), "computed", Variance(cause) if cause else UNIFORM)
 
 
+def count_cause(count: Value) -> Cause | None:
+    """Two unknown lengths may well be equal, as those of a loader and of one rank's progress bar around it."""
+    sizes = [len(one.terms) for one in leaves(count) if type(one) is Unknown and not cause_of(one)]
+    is_either = len(leaves(count)) == len(sizes) == 2 and sizes[0] == sizes[1]
+    return None if is_either and splits_ranks(count) else cause_of(count)
+
+
 def size_cause(size: Value) -> Cause | None:
     """Two unknown sizes may well be equal, and a buffer that only some ranks allocate is taken to fit."""
     found = leaves(size)

@@ -248,7 +248,7 @@ def _loader(call: Call, path: Path) -> Value:
 
 
 def _contents(values: list[Value]) -> Variance:
-    cause = next(filter(None, map(cause_of, values)), None)
+    cause = next(filter(None, map(data.count_cause, values)), None)
     return Variance(cause) if cause else UNIFORM
 
 
