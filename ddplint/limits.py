@@ -1,4 +1,4 @@
-"""Every limit of the analysis. Each counts operations or objects, never source lines."""
+"""The limits of the analysis. Each counts operations or objects, never source lines."""
 
 # Past these, the analysis widens: it goes on with a coarser value.
 MOST_OBJECTS = 16  # that an expression points to; more are "many"

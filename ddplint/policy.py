@@ -63,7 +63,7 @@ _OF_GROUPS = {Assumed.GROUP, Assumed.DATA_GROUP, Assumed.ANY_GROUP}
 _CLASHES = (
     (_OF_DATA, {*_OF_GROUPS, Assumed.PATH, Assumed.SHARDED}),
     (_OF_GROUPS, {Assumed.PATH, Assumed.FAILURE, Assumed.SPLIT, Assumed.FILE}),
-    ({Assumed.SPLIT}, {Assumed.PATH, Assumed.OVERRIDE}),
+    ({Assumed.SPLIT}, {Assumed.PATH, Assumed.OVERRIDE, Assumed.FILE}),
     ({Assumed.SHARDED}, {Assumed.OVERRIDE}, {Assumed.PATH}),
     ({Assumed.OPTIONAL}, {Assumed.DATA, Assumed.TENSOR}),
 )

@@ -109,6 +109,9 @@ class Flags:
             raise click.UsageError("--unsafe-fixes goes with --fix, or with --diff alone")
         if self.statistics and self.format not in (None, "concise", "full"):
             raise click.UsageError(f"--statistics has no {self.format} form")
+        for target in filter(None, (self.write_baseline, self.output_file)):
+            if target.endswith((".py", ".ipynb")) and os.path.isfile(target):
+                raise click.UsageError(f"{target}: this would write over a source file; name a file for the output")
         if self.reads_stdin and self.paths not in ((), ("-",)):
             raise click.UsageError("standard input cannot be checked together with paths")
         if self.reads_stdin and (self.fix or self.add_ignore) and not self.diff:

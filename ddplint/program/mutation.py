@@ -7,7 +7,7 @@ from ddplint.program import library
 from ddplint.program.callgraph import CallGraph
 from ddplint.program.fields import Fields
 from ddplint.program.objects import INSTANCES, Object
-from ddplint.program.places import RECEIVER, Key, Path, Slot, Write, is_item
+from ddplint.program.places import CALLEE, RECEIVER, Key, Path, Slot, Write, is_item
 from ddplint.program.scopes import Scope
 
 CONTENTS = "<contents>"
@@ -53,7 +53,7 @@ class Mutation:
         if slot == RECEIVER and written[0] == "attribute" and written[2] in _CHANGES:
             found.add(CONTENTS)
         for callee in self._graph.callees(scope, write.position):
-            if entry := library.entry_of(self._catalog, callee):
+            if slot != CALLEE and (entry := library.entry_of(self._catalog, callee)):
                 name = entry.parameters[slot] if type(slot) is int and slot < len(entry.parameters) else slot
                 is_agreed = name in entry.agrees or (write.kind == "star" and entry.agrees)
                 found.update([CONTENTS] * bool(is_agreed or (entry.changes and slot == RECEIVER)))
@@ -84,6 +84,8 @@ def _parameters(function: Scope, callee: Object, kind: str, slot: Slot) -> list[
     """The parameters that may receive an argument."""
     signature = function.body.signature
     is_bound = callee.kind in ("method", "class", *INSTANCES)
+    if slot == CALLEE:
+        return [0] if callee.kind in INSTANCES and signature else []
     if slot == RECEIVER:
         return [0] if callee.kind == "method" and signature else []
     if kind == "star":

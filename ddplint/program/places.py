@@ -14,6 +14,7 @@ Slot = int | str  # an argument's position or keyword
 EACH = "<each>"  # any item
 PART = "<part>"  # anything that a call lists, such as a model's layers
 RECEIVER: Slot = "<receiver>"
+CALLEE: Slot = "<callee>"  # an object that is called
 
 
 class Write(NamedTuple):
@@ -66,7 +67,7 @@ def writes_by_root(nodes: list[Node]) -> dict[Id, list[Write]]:
         if node[0] != "const":
             found.setdefault(root, []).append(Write(at, path + last, kind, slot))
         is_listed = kind == "argument" and (node[0] == "unpack" or path[:1] == (EACH,) or last == (PART,))
-        if is_listed and slot != RECEIVER and (whole := listed_from(nodes, root)) != NOTHING:
+        if is_listed and slot not in (RECEIVER, CALLEE) and (whole := listed_from(nodes, root)) != NOTHING:
             add(whole, at, (PART,), kind, slot)
         if node[0] == "sequence" and path[:1] == (EACH,):  # as in `for tensor in (total, count)`
             for item in node[2]:
@@ -77,6 +78,7 @@ def writes_by_root(nodes: list[Node]) -> dict[Id, list[Write]]:
             callee = nodes[node[1]]
             if callee[0] == "attribute":
                 add(0 if _is_super(nodes, callee[1]) else callee[1], position, (), "argument")
+            add(node[1], position, (), "argument", CALLEE)
             slots: list[tuple[Slot, Id]] = [*enumerate(node[2]), *zip(node[3], node[4], strict=True)]
             for slot, argument in slots:
                 given = nodes[argument]

@@ -210,4 +210,6 @@ class Program:
 
 def _is_clean(call: Point) -> bool:
     node = call.node
-    return node[0] == "call" and all(call.scope.nodes[one] in (("const", 0), ("const", None)) for one in node[2])
+    return node[0] == "call" and all(
+        call.scope.nodes[one] in (("const", 0), ("const", None)) for one in node[2] + node[4]
+    )

@@ -144,7 +144,6 @@ def _goes_on(frame: Frame, position: Id, loop: ir.More) -> Guard:
 
 def _is_agreed_on(frame: Frame, leaving: Id, loop: Id) -> bool:
     tests = (one for one in frame.summary.around(leaving) if one.kind == "if" and one.start > loop)
-    frame.memo["test", loop, loop + 1] = TRUE  # the test may depend on what the loop counts
     return any(passes(frame, one, leaving).atoms("agreed") for one in tests)
 
 
@@ -152,9 +151,9 @@ def _failing(frame: Frame, position: Id) -> tuple[Id, Guard] | None:
     """From where on a block can fail on one rank alone, and the atom for that. Other exceptions hit all ranks."""
     key = ("failing", position)
     if key not in frame.memo:
-        frame.memo[key] = None  # the block's values may depend on an earlier pass through it
         node = frame.nodes[position]
-        found = _lone_failure(frame, node) if node[0] == "caught" and not _ends_job(frame, position) else None
+        with frame.meanwhile(key, None):  # the block's values may depend on an earlier pass through it
+            found = _lone_failure(frame, node) if node[0] == "caught" and not _ends_job(frame, position) else None
         frame.memo[key] = found and (found[0], frame.guards.atom((frame.identity, position), cause=found[1]))
     return frame.memo[key]  # type: ignore[return-value]
 

@@ -382,9 +382,18 @@ def _phi(frame: Frame, position: Id, node: ir.Phi, path: Path) -> Value:
         guard = control.test(frame, node[1], at)
         return choice(((guard, chosen), (~guard, other)))
     same = common(chosen, other)
+    is_of_items = same is None and (path == (COUNT,) or path[:1] == (EACH,))
+    if is_of_items and _may_be_alike(chosen, other) and control.test(frame, node[1], at).splits_ranks:
+        return other  # one rank has put a progress bar around them
     if same is None and path[-1:] in ((COUNT,), (SHAPE,)) and control.test(frame, node[1], at).atoms("divergent"):
         same = next((one for one in (chosen, other) if is_agreed(one)), None)  # one that is too short is padded
     return join(control.test(frame, node[1], at), chosen, other) if same is None else same
+
+
+def _may_be_alike(*values: Value) -> bool:
+    found = [leaf for value in values for leaf in leaves(value)]
+    is_known = Unknown not in map(type, found) or any(one in (NONE, MISSING, Const(0)) for one in found)
+    return not is_known and not any(map(cause_of, values))
 
 
 def _carried(frame: Frame, position: Id, node: ir.Carried, path: Path) -> Value:

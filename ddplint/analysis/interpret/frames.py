@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -80,6 +81,15 @@ class Frame:
             shortages = self.budget.shortages
             return self.budget.keep(self.memo, key, work(), shortages)
         return self.memo[key]  # type: ignore[return-value]
+
+    @contextmanager
+    def meanwhile(self, key: Hashable, placeholder: object) -> Iterator[None]:
+        """Answers a question that leads to itself. The answer must not outlive a question that is cut short."""
+        self.memo[key] = placeholder
+        try:
+            yield
+        finally:
+            self.memo.pop(key, None)
 
     def enclosing(self, scope: Scope) -> Frame:
         """The frame that holds the variables of a scope around this one."""

@@ -48,7 +48,7 @@ from ddplint.analysis.models import containers, library
 from ddplint.analysis.models.operators import arithmetic
 from ddplint.ir import nodes as ir
 from ddplint.ir.nodes import Id
-from ddplint.program.places import EACH, PART, RECEIVER, Path, Slot, Write, is_item, may_match, place
+from ddplint.program.places import CALLEE, EACH, PART, RECEIVER, Path, Slot, Write, is_item, may_match, place
 
 
 def changes(frame: Frame, position: Id, path: Path) -> list[Change]:
@@ -209,7 +209,7 @@ def _changed(at: At, target: Target, write: Write, below: Path, before: Callable
     slot, outer = write.slot, below[:0]
     if write.kind == "star":  # the query goes on into one of the unpacked arguments
         key = below[0][0] if below and type(below[0]) is tuple else None
-        if key is None:
+        if key is None or (type(key) is int and key < 0):
             return before(below)
         slot, outer = (slot + key if type(slot) is int and type(key) is int else str(key)), below[:1]
     rest = below[len(outer) :]
@@ -246,7 +246,7 @@ def _operand(at: At, target: Target, write: Write, slot: Slot) -> Operand | None
     if write.kind == "star" and type(slot) is int and type(write.slot) is int:
         extra = surplus(frame).positional
         return extra[slot - write.slot] if slot - write.slot < len(extra) else None
-    if slot == RECEIVER:
+    if slot in (RECEIVER, CALLEE):
         return (
             target.arguments.positional[0]
             if target.arguments.positional and target.frame and target.frame.scope.name != "__new__" and not target.cls

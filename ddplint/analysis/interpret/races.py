@@ -70,7 +70,7 @@ def _writes(frame: Frame, position: Id, path: Id, test: str) -> bool:
     if "download" in name and not is_write:
         given = given[2:] if written[0] == "attribute" else given[1:]  # what is downloaded comes first
     texts = (str(node[1]) for at in given if (node := frame.nodes[at])[0] == "const")
-    if name == "open" and not any(text[:1] in "wax" for text in texts):
+    if name == "open" and not any(text.strip("bt+") in ("w", "a", "x") for text in texts):
         return False
     wanted = frame.value(path, (), position)
     by_some = any(

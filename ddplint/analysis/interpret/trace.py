@@ -19,7 +19,7 @@ from ddplint.analysis.interpret.surroundings import At
 from ddplint.analysis.models import creation, distributed, ranks, wrappers
 from ddplint.analysis.models.context import Call, objects
 from ddplint.analysis.models.operators import truth_of
-from ddplint.ir.nodes import Id
+from ddplint.ir.nodes import Id, operands
 from ddplint.limits import EXACT_DEPTH, MOST_EVENTS, MOST_SITE_STEPS, MOST_UNROLLED
 from ddplint.program.effects import Sites
 from ddplint.program.places import place
@@ -109,6 +109,7 @@ class Tracer:
 
     def _of_site(self, frame: Frame, position: Id, quota: int | None, is_parted: bool, state: _State) -> list[Event]:
         program, scope = frame.program, frame.scope
+        is_parted = is_parted or any(one.branches for events in state.held.values() for one in events)  # taking turns
         is_followed = (
             is_parted
             or self._is_focused(frame, position)
@@ -268,10 +269,11 @@ class Tracer:
             return self.trace(inner, quota, is_parted)
         key = ("trace", self._effect, self._with_halves, is_parted)
         if key not in frame.memo:
-            frame.memo[key] = []  # a recursive call adds nothing
             alone = Tracer((), self._effect, self._with_halves)
             alone._last_step = frame.budget.left - MOST_SITE_STEPS // inner.depth
-            frame.memo[key] = alone.trace(frame, _FEW, is_parted)
+            with frame.meanwhile(key, []):  # a recursive call adds nothing
+                found = alone.trace(frame, _FEW, is_parted)
+            frame.memo[key] = found
         return [sharing.moved(one, inner.depth - frame.depth) for one in frame.remembered(key, list[Event])]
 
     def _imported(self, frame: Frame, position: Id) -> list[Event]:
@@ -420,16 +422,14 @@ def _first_call(frame: Frame, position: Id) -> Guard:
     return TRUE
 
 
-def _tested(frame: Frame, test: Id) -> Iterator[Id]:
-    """The operands of a test, through its operators and the builtins that it calls."""
-    node = frame.nodes[test]
-    yield test
-    is_flag = node[0] == "operation" and node[1] in ("Not", "Is", "IsNot", "In", "NotIn", "Eq", "NotEq", "Lt", "Gt")
-    if node[0] == "operation" and not is_flag:  # a counter's remainder comes round again
-        return
-    if node[0] == "operation" or node[0] == "phi" or (node[0] == "call" and frame.nodes[node[1]][0] == "global"):
-        for part in node[2] if node[0] != "phi" else node[2:]:
-            yield from _tested(frame, part)
+def _tested(frame: Frame, test: Id) -> list[Id]:
+    """The operands of a test, through its comparisons and the builtins that it calls. Arithmetic comes round again."""
+    found = [test]
+    for node in (frame.nodes[at] for at in found):
+        is_flag = node[0] == "operation" and node[1] in ("Not", "Is", "IsNot", "In", "NotIn", "Eq", "NotEq", "Lt", "Gt")
+        if is_flag or node[0] == "phi" or (node[0] == "call" and frame.nodes[node[1]][0] == "global"):
+            found += [at for at in operands(node)[node[0] != "operation" :] if at not in found]
+    return found
 
 
 def entry(root: Frame) -> Frame:

@@ -177,8 +177,12 @@ class Matcher:
         own = [pair.view(branch.guard.granting("assumed"), side).levels for side in (0, 1)]
         found += [Assumption(Assumed.SPLIT)] * bool(own[0] - own[1] and own[1] - own[0])
         if cause and cause.axis == DATA and not cause.is_position:
+            is_of_list = any(one.kind is Assumed.EMPTY_BATCH for one in cause.assumptions)
+            found += [Assumption(Assumed.RAGGED)] * (is_of_list and branch.kind == "loop")
             is_sampling = event.is_sharded and event.kind == "forward"
             found.append(Assumption(Assumed.OWN_PROMPTS if is_sampling else Assumed.OUTCOME))
+        if branch.kind == "loop" and Assumption(Assumed.FILE) in found:  # where training resumes
+            found.append(Assumption(Assumed.SPLIT))
         found += groups.spanned(self._catalog, sent, pair) or ()
         found += _conditions(event, branch, pair, mismatch.side, self._forks)
         if branch.kind == "argument" and (twin := _twin(event, branch, queue)):

@@ -51,7 +51,7 @@ def unmatched_messages(root: Frame) -> Iterator[UnmatchedMessage]:
 
 
 def _steps(events: list[Event]) -> list[_Step]:
-    """None, unless the ranks alone decide who sends to whom."""
+    """There are none, unless the ranks alone decide who sends to whom."""
     if any(one.kind == "background" or one.group != WORLD or one.loops != events[0].loops for one in events):
         return []
     found, conditions, is_by_rank = [], set(), False

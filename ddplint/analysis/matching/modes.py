@@ -83,7 +83,7 @@ class _Batch(NamedTuple):
     def get(self, *path: Key) -> Value:
         whole = self.operand.get()
         return (
-            data.project(data.own(whole), path)
+            data.project(data.own(whole)._replace(kind="tensor"), path)
             if type(whole) is Unknown and whole.kind == "opaque"
             else self.operand.get(*path)
         )

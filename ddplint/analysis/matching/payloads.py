@@ -46,6 +46,7 @@ def _mismatch(root: Frame, call: Call) -> MismatchedPayload | None:
     if not cause or spanning is None:
         return None
     needs = [*cause.assumptions, *spanning, *sent[0].guard.assumptions]
+    needs += [Assumption(Assumed.LENGTHS)] * (cause == data.OWN_DATA)
     is_reduced = call.entry.reduction and any(one.kind in (Assumed.TENSOR, Assumed.UNEVEN) for one in needs)
     needs += [Assumption(Assumed.RAGGED)] * bool(
         is_reduced or cause == data.CLOCK or any(one.kind in _USUAL for one in needs)
@@ -61,7 +62,8 @@ def _members(listed: Operand) -> tuple[Facet, Cause | None]:
 
 
 def _size(payload: Operand) -> tuple[Facet, Cause | None]:
-    if containers.is_a(payload, "list", "tuple"):  # may be gathered as an object
+    is_listed = isinstance(payload, Ref) and last_name(payload.frame.nodes, payload.position) == "tolist"
+    if is_listed or containers.is_a(payload, "list", "tuple"):  # may be gathered as an object
         return "size", None
     if containers.is_a(payload, "dict"):
         return "keys", data.size_cause(payload.get(COUNT))

@@ -86,7 +86,9 @@ def _range(call: Call, given: tuple[Operand, ...], path: Path) -> Value:
     if path == (COUNT,):
         return containers.slice_count(call.at, Known(NONE), lower, upper, bounds[2] if len(bounds) > 2 else None)
     if type(path[0]) is tuple and type(path[0][0]) is int and len(bounds) < 3:
-        return data.project(arithmetic(call.at, "Add", lower, Const(path[0][0])), path[1:])
+        return data.project(
+            arithmetic(call.at, "Add", lower if path[0][0] >= 0 else upper, Const(path[0][0])), path[1:]
+        )
     return data.project(Unknown(call.at.identity, "computed"), path[1:])
 
 

@@ -71,7 +71,10 @@ def _part(leaf: Leaf, key: Key) -> Value:
         if key in (COUNT, SHAPE) and type(leaf) is Const:
             return _SCALAR
         return leaf if leaf in (MISSING, NONE) else Unknown(hash((leaf, key)))
-    identity, variance = hash((leaf.identity, key)), leaf.variance
+    identity, variance = (
+        hash((leaf.identity, key if type(key) is str else repr(key))),
+        leaf.variance,
+    )  # as -1 and -2 hash alike
     name = key if type(key) is str else key[0] if type(key[0]) is str else ""
     if key == AXIS:
         return Const(leaf.name) if leaf.name else Unknown(leaf.identity)

@@ -223,7 +223,14 @@ def size(of: Operand, path: Path, dimension: Value | None = None, is_total: bool
     if dimension == Const(0):
         return data.project(count, path)
     further = of.get(SHAPE)
-    return data.project(computed(("size", dimension), further, *([] if dimension else [count])), path)
+    return data.project(
+        computed(
+            ("size", repr(dimension) if type(dimension) is Const else dimension),
+            further,
+            *([] if dimension else [count]),
+        ),
+        path,
+    )
 
 
 def _size(call: Call, path: Path) -> Value:
