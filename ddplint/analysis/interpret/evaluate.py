@@ -6,12 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
-from ddplint.analysis.domain.guards import FALSE, TRUE, all_of
+from ddplint.analysis.domain.guards import FALSE, TRUE
 from ddplint.analysis.domain.joins import (
     assuming,
     boolean,
     cause_of,
-    cause_of_guard,
     choice,
     common,
     computed,
@@ -48,7 +47,7 @@ from ddplint.analysis.domain.values import (
     Value,
 )
 from ddplint.analysis.domain.variance import Variance
-from ddplint.analysis.interpret import calls, control, inputs, memory
+from ddplint.analysis.interpret import calls, control, displays, inputs, memory, variables
 from ddplint.analysis.interpret.dispatch import function_value, targets
 from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.interpret.surroundings import At
@@ -62,7 +61,6 @@ from ddplint.limits import (
     MOST_CONTROL_STEPS,
     MOST_GUARD_STEPS,
     MOST_KEYS,
-    MOST_OPTIONS,
     MOST_QUERY_STEPS,
 )
 from ddplint.program.library import ANY_VALUE
@@ -138,7 +136,7 @@ def _unknown(frame: Frame, position: Id, node: ir.Node, path: Path) -> Value:
 def _definition(frame: Frame, position: Id, one: Object, path: Path, at: Id) -> Value:
     catalog = frame.program.catalog
     if one.kind == "variable" and one.scope:
-        return inputs.variable(frame, at, one.scope, one.name, path)
+        return variables.variable(frame, at, one.scope, one.name, path)
     if one.kind == "function" and one.scope:
         return data.project(function_value(Ref(frame, position, position), one.scope), path)
     if one.kind == "class":
@@ -404,73 +402,6 @@ def _carried(frame: Frame, position: Id, node: ir.Carried, path: Path) -> Value:
     )
 
 
-def _sequence(frame: Frame, position: Id, node: ir.Sequence, path: Path) -> Value:
-    items = node[2]
-    stars = [inner[1] for at in items if (inner := frame.nodes[at])[0] == "star"]
-    if path == (COUNT,):
-        count: Value = Const(len(items) - len(stars))
-        for star in stars:
-            count = operators.arithmetic(frame, "Add", count, frame.value(star, path, position))
-        return count
-    if path == (ORDER,) and node[1] == "set":
-        return containers.in_hash_order(frame.value(position, (EACH,), position))
-    if not data.asks_for_items(path):
-        return data.project(Container(node[1]), path)  # type: ignore[arg-type]
-    index = path[0][0]
-    if type(path[0]) is tuple and type(index) is int and not stars:
-        return frame.value(items[index], path[1:], position) if -len(items) <= index < len(items) else MISSING
-    values = [frame.value(at, path[1:], position) for at in items[:MOST_OPTIONS]]
-    return either(frame.guards, (frame.identity, position), values or [MISSING])
-
-
-def _dict(frame: Frame, position: Id, node: ir.Dict, path: Path) -> Value:
-    pairs = list(zip(node[1], node[2], strict=True))
-    if path == (COUNT,):
-        count: Value = Const(sum(key != NOTHING for key in node[1]))
-        for value in (value for key, value in pairs if key == NOTHING):
-            count = operators.arithmetic(frame, "Add", count, frame.value(value, path, position))
-        return count
-    if not path or not (is_item(path[0]) or path[0] == KEYS):
-        return data.project(Container("dict"), path)
-    if type(path[0]) is tuple:
-        for key, value in reversed(pairs):
-            if key == NOTHING and frame.value(value, path[:1], position) != MISSING:
-                return frame.value(value, path, position)
-            if key != NOTHING and frame.nodes[key] == ("const", path[0][0]):
-                return frame.value(value, path[1:], position)
-        pairs = [(key, value) for key, value in pairs if key != NOTHING and frame.nodes[key][0] != "const"]
-    parts = (
-        (value, path) if key == NOTHING else (key if path[0] == KEYS else value, path[1:])
-        for key, value in pairs[:MOST_OPTIONS]
-    )
-    return either(
-        frame.guards, (frame.identity, position), [frame.value(*part, position) for part in parts] or [MISSING]
-    )
-
-
-def _comprehension(frame: Frame, position: Id, node: ir.Comprehension, path: Path) -> Value:
-    if path == (COUNT,):
-        counts = [frame.value(one, path, position) for one in node[4]]
-        kept = all_of(control.test(frame, one, position) for one in node[5])
-        if cause := control.dealt(frame, kept, node[4], position):
-            return Unknown(hash((frame.identity, position)), "computed", Variance(cause))
-        return counts[0] if len(counts) == 1 and not node[5] else computed((frame.identity, position), *counts)
-    if path and path[0] == KEYS and node[2] != NOTHING:
-        return frame.value(node[2], path[1:], position)
-    if path == (ORDER,):
-        is_set = node[1] == "set"
-        found = frame.value(node[3], (), position) if is_set else frame.value(node[4][0], path, position)
-        return containers.in_hash_order(found) if is_set else found
-    if data.asks_for_items(path):
-        found = frame.value(node[3], path[1:], position)
-        if node[1] == "dict" and path[0] != EACH and splits_ranks(found):  # the rank is under a key of its own
-            return _unknown(frame, position, node, path)
-        is_plain = len(path) == 1 and type(found) is Unknown and not found.variance.contents
-        kept = all_of(frame.truth(one, position) for one in node[5]) if is_plain else TRUE
-        return ranks.picked((frame.identity, position), cause_of_guard(kept)) if kept.splits_ranks else found
-    return data.project(Container(node[1]), path)  # type: ignore[arg-type]
-
-
 def _enter(frame: Frame, position: Id, node: ir.Enter, path: Path) -> Value:
     if targets(frame, position):
         return calls.result(frame, position, path)
@@ -487,5 +418,5 @@ _HANDLERS: dict[str, Callable[[Frame, Id, Any, Path], Value]] = {
     "star": lambda frame, position, node, path: frame.value(node[1], (EACH, *path), position),
     **{"attribute": _attribute, "item": _item, "slice": _slice, "each": _each, "unpack": _unpack},
     **{"operation": _operation, "phi": _phi, "carried": _carried, "enter": _enter},
-    **{"sequence": _sequence, "dict": _dict, "comprehension": _comprehension},
+    **{"sequence": displays.sequence, "dict": displays.dictionary, "comprehension": displays.comprehension},
 }

@@ -17,7 +17,6 @@ from ddplint.analysis.domain.joins import (
     either,
     is_agreed,
     is_opaque,
-    join,
     leaves,
     splits_ranks,
     variance_of,
@@ -150,7 +149,7 @@ def _variadic(frame: Frame, position: Id, kind: str, path: Path) -> Value:
     return found.get(*path[1:]) if found else unseen[0].get(*path) if unseen else data.project(MISSING, path[1:])
 
 
-def _once(frame: Frame, key: Hashable, path: Path, placeholder: Value, work: Callable[[], Value]) -> Value:
+def once(frame: Frame, key: Hashable, path: Path, placeholder: Value, work: Callable[[], Value]) -> Value:
     interpreter, budget, key = frame.interpreter, frame.budget, (key, path)
     if key in interpreter.answers or key in interpreter.pending:
         return interpreter.answers.get(key, placeholder)  # type: ignore[return-value]
@@ -187,8 +186,8 @@ def _from_outside(frame: Frame, position: Id, path: Path) -> Value:
     kind = scope.body.signature[position][1]
     if kind == "*" or (kind == "**" and not (path and type(path[0]) is tuple)):
         return unknown
-    value = _once(
-        frame, (scope, position), path, unknown, lambda: _merged(_arguments(frame, position, path), unknown, path)
+    value = once(
+        frame, (scope, position), path, unknown, lambda: merged(_arguments(frame, position, path), unknown, path)
     )
     if path[-1:] == (MODE,) and splits_ranks(value):  # that is the caller's fault
         return unknown
@@ -251,7 +250,7 @@ def _is_telling(value: Value, path: Path) -> bool:
     return bool(is_set or (cause and not cause.is_exception))
 
 
-def _merged(values: Iterable[Value], unknown: Value, path: Path) -> Value:
+def merged(values: Iterable[Value], unknown: Value, path: Path) -> Value:
     """The first value that differs between ranks or is a wrapper. Else one that says what all have in common."""
     seen = []
     for value in values:
@@ -290,12 +289,12 @@ def field_of(frame: Frame, owner: Id, path: Path, unknown: Value) -> Value:
         key=lambda one: one.order(),
     )
     values = [field(frame, one.scope, one.kind == "family", path, unknown) for one in objects if one.scope]
-    return values[0] if len(values) == 1 else _merged(values, unknown, path)
+    return values[0] if len(values) == 1 else merged(values, unknown, path)
 
 
 def field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value) -> Value:
     placeholder = data.project(Unknown(hash(cls), "input"), path)
-    value = _once(frame, (cls, is_family), path, placeholder, lambda: _field(frame, cls, is_family, path, placeholder))
+    value = once(frame, (cls, is_family), path, placeholder, lambda: _field(frame, cls, is_family, path, placeholder))
     return unknown if value == placeholder else value
 
 
@@ -332,7 +331,7 @@ def _field(frame: Frame, cls: Scope, is_family: bool, path: Path, unknown: Value
         return unknown._replace(kind="agreed") if type(unknown) is Unknown else unknown
     is_fixed = len(set(starts)) == 1 and not later and not program.fields.outside_stores(name)
     is_fixed = is_fixed and not (type(starts[0]) is Const and program.fields.is_open(cls))
-    return starts[0] if is_fixed else _merged([*starts, *later], unknown, path)
+    return starts[0] if is_fixed else merged([*starts, *later], unknown, path)
 
 
 def _stored_by(frame: Frame, method: Scope, path: Path, before: Value) -> Iterator[Value]:
@@ -361,65 +360,3 @@ def called_where(frame: Frame, levels: int = CALLER_LEVELS) -> Guard:
         if not found.splits_ranks:
             return TRUE
     return found
-
-
-def variable(frame: Frame, position: Id, home: Scope, name: str, path: Path) -> Value:
-    """A variable of a module, a class or a function around the frame."""
-    holder = frame.enclosing(home)
-    binding = home.body.bindings.get(name)
-    is_running = holder.scope.parent is not None and [one for one in frame.stack(position) if one.frame is holder]
-    at = is_running[0].position if is_running else holder.summary.end
-    first = holder.value(binding, path, at) if binding is not None else MISSING
-    unknown = data.project(Unknown(hash((home, name)), "input", name=name), path)
-    first = containers.present(first, lambda: next((leaf for leaf in leaves(first) if leaf != MISSING), unknown))
-    stores = frame.program.names.reassignments(home, name)
-    if not stores:
-        return (
-            unknown
-            if path[-1:] == (COUNT,) and frame.program.fields.is_touched(name) and not cause_of(first)
-            else first
-        )
-    return _reassigned(frame, position, stores, path, first, unknown)
-
-
-def _reassigned(frame: Frame, position: Id, stores: list[Point], path: Path, first: Value, unknown: Value) -> Value:
-    for caller in frame.stack(position):
-        managers = (one.test for one in caller.frame.summary.around(caller.position) if one.kind == "with")
-        active = {function for at in managers for function in managing(caller.frame, at)}
-        earlier = [one for one in stores if one.scope is caller.frame.scope and one.position < caller.at]
-        if any(one.scope in active for one in stores):
-            return Unknown(hash(unknown), "switch") if not path else unknown
-        if earlier and (last := earlier[-1]).node[0] == "store":
-            guard = control.reach(caller.frame, last.position, caller.at)
-            if guard is TRUE:
-                return caller.frame.value(last.node[3], path, last.position)
-    if _is_put_back(stores):
-        return first
-
-    def work() -> Value:
-        values = [first]
-        for store in stores[:MOST_CALLERS]:
-            writer = (
-                frame.enclosing(store.scope)
-                if store.scope is frame.scope and frame.arguments
-                else frame.interpreter.fresh(store.scope, is_earlier=True)
-            )
-            value = writer.value(store.node[3], path, store.position)  # type: ignore[misc, arg-type]
-            guard = control.reach(writer, store.position)
-            guard &= called_where(writer) if store.scope in frame.program.handlers else TRUE
-            is_group = any(type(leaf) is Group for leaf in leaves(value))  # each rank keeps the one that it is in
-            values.append(value if is_group or not guard.varies else join(guard, value, unknown))
-        return _merged(values[1:] if values[0] == NONE else values, unknown, path)
-
-    return _once(frame, unknown, path, unknown, work)
-
-
-def managing(frame: Frame, enter: Id) -> list[Scope]:
-    node, graph = frame.nodes[enter], frame.program.graph
-    return [*graph.reached(frame.scope, enter), *(graph.reached(frame.scope, node[1]) if node[0] == "enter" else ())]
-
-
-def _is_put_back(stores: list[Point]) -> bool:
-    """Whether a variable only counts how deep some context is: what is added to it is taken away again."""
-    steps = [one.scope.nodes[node[3]][:2] for one in stores if (node := one.node)[0] == "store"]
-    return steps.count(("operation", "Add")) == steps.count(("operation", "Sub")) == len(steps) / 2

@@ -18,8 +18,8 @@ from ddplint.analysis.domain.values import (
     Value,
 )
 from ddplint.analysis.interpret.frames import Frame, Ref, bound
-from ddplint.analysis.interpret.inputs import managing
 from ddplint.analysis.interpret.surroundings import At
+from ddplint.analysis.interpret.variables import managing
 from ddplint.limits import EXACT_DEPTH
 
 _MUTED = ("gradients", "gradient-sync")

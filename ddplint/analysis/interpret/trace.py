@@ -9,16 +9,14 @@ from typing import NamedTuple
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import COMMUNICATING, UNFOLLOWED, Branch, Event, Link
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of
-from ddplint.analysis.domain.joins import is_agreed
 from ddplint.analysis.domain.summary import Control
-from ddplint.analysis.domain.values import COUNT, NONE, Const, Operand, Site
-from ddplint.analysis.interpret import control, dispatch, narrowing, sharing
+from ddplint.analysis.domain.values import COUNT, NONE, Const, Site
+from ddplint.analysis.interpret import control, dispatch, emitting, sharing
 from ddplint.analysis.interpret.dispatch import Target, targets
 from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.interpret.surroundings import At
-from ddplint.analysis.models import creation, distributed, ranks, wrappers
-from ddplint.analysis.models.context import Call, objects
-from ddplint.analysis.models.operators import truth_of
+from ddplint.analysis.models import creation, distributed, wrappers
+from ddplint.analysis.models.context import Call
 from ddplint.ir.nodes import Id, operands
 from ddplint.limits import EXACT_DEPTH, MOST_EVENTS, MOST_SITE_STEPS, MOST_UNROLLED
 from ddplint.program.effects import Sites
@@ -207,7 +205,7 @@ class Tracer:
         if node[0] == "yield":
             yield Event("yield", "", (Link(at.site, ""),))
         elif node[0] == "store":
-            yield from _flag(frame, position, node[2], node[3], node[1])
+            yield from emitting.flag_events(frame, position, node[2], node[3], node[1])
         elif node[0] == "import":
             yield from self._imported(frame, position)
         elif node[0] == "leave" and (entered := frame.nodes[node[1]])[0] == "enter":
@@ -259,7 +257,7 @@ class Tracer:
             return self._effect.events(call)
         if target.model:
             return wrappers.forward_events(call, target.model)
-        return _library_events(call, at.frame, at.position)
+        return emitting.library_events(call, at.frame, at.position)
 
     def _applied(self, at: At, inner: Frame, quota: int, is_parted: bool) -> list[Event]:
         inner.is_in_focus = inner.scope in self._focus
@@ -316,64 +314,6 @@ def _passes(frame: Frame, loop: Control) -> int | None:
     is_short = type(count) is Const and type(count.value) is int and not count.is_sample
     is_written_out = node[0] == "more" and frame.nodes[node[1]][0] in ("call", "sequence")
     return count.value if is_short and is_written_out and 0 < count.value <= MOST_UNROLLED else None  # type: ignore[union-attr, operator, return-value]
-
-
-def _library_events(call: Call, frame: Frame, position: Id) -> list[Event]:
-    entry, at = call.entry, call.at
-    link = Link(at.site, call.name)
-    if frame.nodes[position][0] == "attribute":
-        value = call.catalog.attributes.get(*call.callee.split())
-        return distributed.read_events(call, value) if value and value.collective else []
-    if entry.first:
-        first = truth_of(at, ranks.plain(at, entry.first, None))
-        halves = (
-            Event("collective", "barrier", (link,), branches=(Branch("turn", guard, at.site, at.site, at.identity),))
-            for guard in (~first, first)
-        )
-        return [next(halves), Event("yield", "", (link,)), next(halves)]
-    if entry.exits:
-        status = call.first.get() if call.first else NONE
-        return [Event("exit", call.name, (link,))] if status in (NONE, Const(0)) else []
-    if entry.backward:
-        return wrappers.backward_events(call)
-    if call.callee in ("builtins.iter", "builtins.enumerate") and call.first:
-        return wrappers.pass_events(at, call.first)
-    if entry.wraps_all and not any(_is_module(call, one) for one in call.arguments.positional):
-        return []
-    sent = distributed.events(call) if entry.collective and not _is_after_the_end(frame, position) else []
-    return narrowing.narrowed(sent, call, frame) if sent else []
-
-
-def _is_module(call: Call, operand: Operand) -> bool:
-    program = call.at.program
-    kinds = (
-        kind
-        for one in objects(operand)
-        for kind in (program.hierarchy.types(one.scope) if one.scope else [program.catalog.types.get(one.name)])
-    )
-    return any(kind and kind.module for kind in kinds)
-
-
-def _is_after_the_end(frame: Frame, position: Id) -> bool:
-    """Whether the process group has surely been destroyed, after which nothing is taken to communicate."""
-    for one in frame.stack(position):
-        scope = one.frame.scope
-        earlier = sorted(at for at in frame.program.creating.get(scope, ()) if at < one.position)
-        if earlier and any(entry.destroys for entry in frame.program.graph.entries(scope, earlier[-1])):
-            return control.reach(one.frame, earlier[-1], one.position) is TRUE and one.frame.summary.flows(
-                earlier[-1], one.position
-            )
-    return False
-
-
-def _flag(frame: Frame, position: Id, name: str, value: Id, owner: Id) -> Iterator[Event]:
-    holds, site = frame.truth(value, position), frame.site(position)
-    member = frame.program.effects.is_flag(frame.scope, owner, name)
-    guard = frame.guards.assumed(Assumption(Assumed.TYPE, member.guess)) if member and member.guess else TRUE
-    if holds is not FALSE and not is_agreed(frame.value(owner, (name,), frame.summary.end)):
-        shown = Ref(frame, value, position).site or site
-        branches = (Branch("argument", holds, shown, shown, (frame.identity, position)),) if holds is not TRUE else ()
-        yield Event("flag", name, (Link(site, name),), guard, branches)
 
 
 def _leaving(frame: Frame, event: Event) -> list[Branch]:
