@@ -18,7 +18,7 @@ from ddplint.program.scopes import Module, Scope
 
 Question = Callable[[Frame], Iterable[Candidate]]
 Wanted = Callable[[Scope], bool]
-_LOCAL = (collectives.divergences, payloads.payloads, missing.missing_values, missing.unresolved_calls)
+_LOCAL = (collectives.divergences, payloads.payloads, missing.missing_values, missing.unresolved_calls, slow_ranks)
 
 
 class Analysis:
@@ -46,7 +46,6 @@ class Analysis:
 
     def timeouts(self, wanted: Wanted = bool) -> None:
         program, variables = self._program, Variables(self._interpreter)
-        self._ask_each(((scope, slow_ranks) for scope in sorted(program.communicating)), wanted)
         late = (scope for scope, sites in program.timing.items() if max(sites) > min(program.creating[scope]))
         self._ask_each(((scope, creations.shadowed_timeouts) for scope in sorted(late)), wanted)
         self._ask_each(timeouts.questions(program, variables), wanted)

@@ -21,6 +21,7 @@ A *result* is one of these words, or the name of a `[[type]]`, which gives an ob
     tensor                          as `same`, but a list of one value becomes that value
     share                           this rank's share of some items: uneven, `unless` an argument says otherwise
     parts                           a list of parts, of which the one at a rank's index is such a share
+    pieces                          the object, cut along `dim` into pieces of one size
     generator                       a source of random numbers, which differs if its seed involves the rank
     content                         computed from the contents of the arguments, and fit to decide a test
     joined                          as `content`, with a size that differs where the sizes of the arguments do
@@ -55,7 +56,7 @@ RESULTS = (
     | {"world-size", "local-world-size", "true", "false", "none", "uniform", "agreed"}
     | {"clock", "random", "file-test", "same", "content", "filtered", "size", "tensor", "share", "generator"}
     | {"stacked", "padded", "generated", "evened", "filled"}
-    | {"parts", "joined", "world-group", "group", "unwrapped", "duration"}
+    | {"parts", "pieces", "joined", "world-group", "group", "unwrapped", "duration"}
 )
 
 

@@ -35,6 +35,8 @@ def _dispatch(arguments: list[str]) -> int:
     from ddplint.config import UsageError
 
     named = arguments[:1] if arguments[:1] and arguments[0] in SUBCOMMANDS else []
+    if named != ["lsp"]:
+        gc.disable()  # one pass over a linked program would add a tenth to the run
     try:
         command: click.Command = import_module(f"ddplint.cli.{named[0] if named else 'check'}").command
         # Not `command.main`, which answers Ctrl-C and a closed pipe with the status that means findings.

@@ -20,6 +20,7 @@ def analyse(job: Job, progress: Callable[[int, int], None] | None = None) -> Out
             from ddplint.engine.findings import report  # a run that the cache answers never loads the analysis
             from ddplint.engine.linking import link
 
+            gc.collect(0)  # an earlier project's program is still in the youngest generation
             linked = link(job, sources, cache, progress)
             found = report(linked, sources, job)
             if cache and not found.crashes:  # one may have been for want of memory

@@ -177,7 +177,8 @@ class Effects:
             node = scope.nodes[position]
             is_part = node[0] == "attribute" or node[0] == "item" or node[0] == "each"
             whole = Point(scope, node[1] if is_part else listed_from(scope.nodes, position))  # type: ignore[arg-type, misc]
-            given = self._flows.sources(scope, position) if node[0] == "parameter" else ()
+            given = self._flows.sources(scope, position) if node[0] == "parameter" else []
+            given += [Point(scope, item) for item in node[2]] if node[0] == "sequence" else ()
             found += [one for one in dict.fromkeys([whole, *given]) if one.position != NOTHING and one not in found]
         return found
 

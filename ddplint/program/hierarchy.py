@@ -114,8 +114,8 @@ class Hierarchy:
         return found
 
     def _is_used(self, cls: Scope) -> bool:
-        """Whether anything may build it: it is decorated, or named other than as a base."""
-        if cls.body.decorators:
+        """Whether anything may build it: it is decorated, registered by a base, or named other than as a base."""
+        if cls.body.decorators or any("__init_subclass__" in one.body.bindings for one in self.ancestors(cls)[1:]):
             return True
         if cls.parent and any(cls.parent.nodes[user][0] != "read" for user in cls.parent.users.get(cls.definition, ())):
             return True

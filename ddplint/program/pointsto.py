@@ -215,6 +215,8 @@ class PointsTo:
             made = hierarchy.constructor(base) if isinstance(base, Scope) else None
             return frozenset({Object("method", made) if is_own else Object("external", name=str(base))})
         members = {hierarchy.member(cls, name, cls if of.kind == "super" else None)}
+        if of.kind == "super" and members == {None}:  # a mixin hands on to whatever follows it in a subclass
+            members.update(hierarchy.member(one, name, cls) for one in hierarchy.subclasses(cls))
         if of.kind == "family":
             members.update(hierarchy.overrides(cls, name))
         return self._values((_bound(one, of) for one in members if one), path)

@@ -15,5 +15,5 @@ KNOWN = {
     },
     "two objects of one class share the value of a field": {"ranks, refactored": [99]},
     "a call counts as answered if any call could answer it, though that one is used up": {"messages": [52, 74]},
-    "a send and a receive in two helpers are not paired": {"messages, refactored": [6, 11, 33, 104]},
+    "a send and a receive in two helpers are not paired": {"messages, refactored": [33]},
 }

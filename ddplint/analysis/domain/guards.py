@@ -12,7 +12,7 @@ from ddplint.limits import MOST_GUARDS, LimitReached
 
 _HIGH_BIT, _LOW_BIT = 1 << 30, (1 << 30) - 1  # above every atom, so that picking a rank is two steps
 
-AtomKind = Literal["input", "computed", "agreed", "sharding", "switch", "unseen", "assumed", "divergent"]
+AtomKind = Literal["input", "computed", "later", "agreed", "sharding", "switch", "unseen", "assumed", "divergent"]
 
 
 class Atom(NamedTuple):

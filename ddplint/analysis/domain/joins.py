@@ -8,7 +8,7 @@ from typing import Literal
 from ddplint.analysis.domain.assumptions import Assumption
 from ddplint.analysis.domain.guards import FALSE, TRUE, AtomKind, Guard, Guards, all_of, any_of
 from ddplint.analysis.domain.topology import EVERY, RANKS, Group
-from ddplint.analysis.domain.values import Choice, Const, Container, Leaf, Made, Unknown, Value
+from ddplint.analysis.domain.values import NONE, Choice, Const, Container, Leaf, Made, Unknown, Value
 from ddplint.analysis.domain.variance import UNIFORM, Cause, Variance, surer
 from ddplint.limits import MOST_ATOMS, MOST_OPTIONS
 
@@ -98,10 +98,21 @@ def join(guard: Guard, chosen: Value, other: Value) -> Value:
             return _merged(guard, chosen, other)
     if guard.splits_ranks and guard.atoms("computed") and Group in (type(chosen), type(other)):
         return chosen if type(chosen) is Group else other  # each rank keeps the one that it is in
+    if guard.splits_ranks and not cause_of(chosen) and not cause_of(other) and _are_alike(chosen, other):
+        return chosen
     guard = simplified(guard)
     joined = choice(((guard, chosen), (~guard, other)))
     parts = leaves(joined)
     return (len(parts) == 2 and all(map(is_opaque, parts)) and common(*parts)) or joined
+
+
+def _are_alike(one: Value, other: Value) -> bool:
+    """Whether nothing tells two unknown values apart, as the results of one call that is written in both arms."""
+    first, second = (
+        {leaf._replace(identity=0) if type(leaf) is Unknown else leaf for leaf in leaves(value)}
+        for value in (one, other)
+    )
+    return first == second and Unknown in map(type, first)
 
 
 def _is_guess(value: Value) -> bool:
@@ -113,7 +124,8 @@ def common(one: Value, other: Value) -> Value | None:
     if one == other and type(one) is type(other):
         return one
     for mine, theirs in ((one, other), (other, one)):
-        if type(mine) is Unknown and mine.kind == "unseen" and type(theirs) is not Choice:  # it may be the other
+        if type(mine) is Unknown and mine.kind == "unseen" and type(theirs) is not Choice and theirs != NONE:
+            # It may be the other.
             return theirs if type(theirs) in (Unknown, Made, Container) else mine
     if type(one) is not Unknown or type(other) is not Unknown:
         return None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard
-from ddplint.analysis.domain.joins import cause_of, common, either, is_agreed, is_opaque, join, leaves, where
+from ddplint.analysis.domain.joins import cause_of, common, computed, either, is_agreed, is_opaque, join, leaves, where
 from ddplint.analysis.domain.values import (
     ASPECTS,
     COUNT,
@@ -30,7 +30,7 @@ from ddplint.analysis.interpret import control
 from ddplint.analysis.interpret.dispatch import Target, enter, targets
 from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.interpret.surroundings import At
-from ddplint.analysis.models import containers, data, library, ranks, wrappers
+from ddplint.analysis.models import builtins, containers, data, library, ranks, wrappers
 from ddplint.catalog.entries import RANK_RESULTS
 from ddplint.ir.nodes import Id, operands
 from ddplint.limits import MOST_CALL_STEPS, MOST_KIND_STEPS
@@ -48,6 +48,9 @@ def result(frame: Frame, position: Id, path: Path) -> Value:
     for target in found:
         if target.model and (output := _output(at, target, path)) is not None:
             return output
+    is_filter = path == (COUNT,) and any(target.callee in builtins.FILTERS for target in found)
+    if is_filter and (tests := [one for one in targets(frame, position) if one.frame]):
+        return computed(at.identity, found[0].arguments.positional[-1].get(COUNT), _result(at, tests[0], ()))
     value = any_target(at, [(target.guard, _result(at, target, path)) for target in found if not target.model], path)
     is_loader = data.asks_for_items(path) and any(
         e.collates for e in frame.program.graph.entries(frame.scope, position)
@@ -206,7 +209,7 @@ def _returns_at(frame: Frame, position: Id) -> Guard:
             guard &= (
                 ~control.test(frame, one.test, position) if one.kind == "try" else control.passes(frame, one, position)
             )
-    return guard
+    return control.in_step(frame, position, guard)
 
 
 def _counted(frame: Frame) -> Value:

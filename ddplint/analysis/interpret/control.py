@@ -57,6 +57,14 @@ def taken(frame: Frame, leaving: Id, later: Id) -> Guard:
     return frame.guards.atom((frame.identity, leaving)) if is_jump else guard
 
 
+def in_step(frame: Frame, leaving: Id, guard: Guard) -> Guard:
+    """An exit as later values see it. Where it leaves a loop that communicates, the ranks get no further apart."""
+    sites = frame.program.communicating.get(frame.scope, ()) if guard.splits_ranks else ()
+    loops = (one for one in frame.summary.around(leaving) if one.kind == "loop")
+    is_fatal = any(loop.start <= at < loop.end for loop in loops for at in sites)
+    return frame.guards.atom((frame.identity, leaving)) if is_fatal else guard
+
+
 def test(frame: Frame, position: Id, at: Id) -> Guard:
     """A test that names no rank gets few steps, unless it is the very one that is asked about."""
     known, budget, kind = frame.memo.get(("test", position, at)), frame.budget, frame.nodes[position][0]
@@ -111,7 +119,8 @@ def _outcome(frame: Frame, position: Id, at: Id) -> Guard:
         failing = _failing(frame, position)
         return failing[1] if failing else frame.guards.atom((frame.identity, position))
     if node[0] == "exit":
-        return FALSE if node[1] == "continue" and _is_retry(frame, position) else taken(frame, position, at)
+        is_retry = node[1] == "continue" and _is_retry(frame, position)
+        return FALSE if is_retry else in_step(frame, position, taken(frame, position, at))
     return _truth(frame, position, at)
 
 

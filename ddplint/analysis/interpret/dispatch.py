@@ -34,7 +34,7 @@ from ddplint.analysis.domain.values import (
     Value,
 )
 from ddplint.analysis.interpret.frames import Frame, Ref, surplus
-from ddplint.analysis.models import data, ranks
+from ddplint.analysis.models import builtins, data, ranks
 from ddplint.analysis.models.context import argument
 from ddplint.analysis.models.operators import compare, truth_of
 from ddplint.catalog import entries
@@ -243,7 +243,9 @@ class _Dispatch:
         methods = (one.frame.scope for one in reversed(self._frame.stack(0)) if one.frame.scope.owner)
         start = next(methods, self._frame.scope)
         own = hierarchy.member(cls, start.name) if cls and start.owner in hierarchy.ancestors(cls) else None
-        return bool(own and own.scope and own.scope is not start and not own.scope.named(start.name))
+        if not own or not own.scope or own.scope is start:
+            return False
+        return all(own.scope.nodes[at][0] != "attribute" for at in own.scope.named(start.name))  # as after `super()`
 
     def _is_of_wrapper(self, callee: Object) -> bool:
         kind = self._program.catalog.types.get(callee.name.partition(" ")[0]) if callee.kind == "member" else None
@@ -368,7 +370,7 @@ class _Dispatch:
     def _callbacks(self, callee: Object, arguments: Arguments, receiver: Operand | None) -> Iterator[Target]:
         """What a library's call runs of the project."""
         entry, unknown = library.entry_of(self._program.catalog, callee), Known(Unknown(self._here.identity))
-        if callee.name == "builtins.map" and len(arguments.positional) > 1:
+        if callee.name in ("builtins.map", *builtins.FILTERS) and len(arguments.positional) > 1:
             function, *iterables = arguments.positional
             yield from self.call(function, Arguments(tuple(Part(one, (EACH,)) for one in iterables)), [])
         elif entry and entry.collates and (collate := argument(arguments, entry.parameters, entry.collates)):

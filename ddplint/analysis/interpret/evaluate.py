@@ -259,6 +259,9 @@ def _item(frame: Frame, position: Id, node: ir.Item, path: Path) -> Value:
             )
             return data.own((frame.identity, position, path), cause) if not cause.is_position else at(Unknown(0))
     key = index.get()
+    cause = key.variance.contents if type(key) is Unknown and path in ((), (COUNT,)) else None
+    if cause and not cause.is_position and containers.is_a(whole, "list", "tuple"):  # each rank picks its own items
+        return data.own((frame.identity, position, path), cause.assuming(*data.RAGGED.assumptions * len(path)))
     return value if splits_ranks(key) and is_opaque(value := whole.get(EACH, *path)) else each(key, at)
 
 
@@ -327,7 +330,7 @@ def _operated(frame: Frame, position: Id, node: ir.Operation, parts: list[Ref]) 
         holds = TRUE if is_set else operators.contains(frame, parts[0], parts[1])
         return boolean(holds if name == "In" else ~holds)
     if name in _COMPARISONS and any(frame.nodes[one] == ("const", None) for one in node[2]):
-        return boolean(operators.compare(frame, name, *(one.get(KIND) for one in parts)))
+        return boolean(operators.compare(frame, name, *(one.get(*[KIND] * (not _may_be_sample(one))) for one in parts)))
     first = parts[0].get() if parts else NONE
     if (
         name not in _COMPARISONS
@@ -344,6 +347,16 @@ def _operated(frame: Frame, position: Id, node: ir.Operation, parts: list[Ref]) 
     return (
         operators.arithmetic(frame, name, *values) if len(values) == 2 and name != "other" else computed(name, *values)
     )
+
+
+def _may_be_sample(tested: Ref) -> bool:
+    """Whether a node may be a sample or a declared field of one, which can be None on one rank alone."""
+    frame, node = tested.frame, tested.frame.nodes[tested.position]
+    if node[0] != "attribute":
+        return node[0] == "each" and frame.nodes[node[1]][0] == "parameter" and frame.depth > 0
+    is_handed = frame.nodes[node[1]][0] in ("each", "parameter") and node[1] >= frame.scope.has_receiver
+    is_declared = is_handed and frame.program.names.is_mentioned(ir.FIELD + node[2])
+    return is_declared and getattr(frame.value(node[1], (KIND,), tested.at), "kind", "") == "batch"
 
 
 def _is_mask(frame: Frame, position: Id) -> bool:

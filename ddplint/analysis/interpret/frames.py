@@ -29,7 +29,7 @@ class Interpreter:
     def __init__(self, program: Program, evaluate: Evaluate) -> None:
         self.program, self.evaluate = program, evaluate
         self.guards = Guards()
-        self.summary = cache(Summary)
+        self.summary = program.memo.setdefault(Summary, cache(Summary))
         self.root = cache(self.fresh)
         self.budget = Budget()
         self.asks_for_none = False  # the query is whether a parameter is None, which may take many callers to say

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from itertools import islice
 
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.joins import (
     assuming,
     cause_of,
@@ -32,6 +33,8 @@ from ddplint.analysis.domain.values import (
     KIND,
     MISSING,
     MODE,
+    NONE,
+    SHAPE,
     WRAPPER,
     Choice,
     Const,
@@ -47,8 +50,20 @@ from ddplint.analysis.interpret.surroundings import At
 from ddplint.analysis.models import containers, library
 from ddplint.analysis.models.operators import arithmetic
 from ddplint.ir import nodes as ir
-from ddplint.ir.nodes import Id
-from ddplint.program.places import CALLEE, EACH, PART, RECEIVER, Path, Slot, Write, is_item, may_match, place
+from ddplint.ir.nodes import Id, operands
+from ddplint.program.places import (
+    CALLEE,
+    EACH,
+    PART,
+    RECEIVER,
+    Path,
+    Slot,
+    Write,
+    is_item,
+    listed_from,
+    may_match,
+    place,
+)
 
 
 def changes(frame: Frame, position: Id, path: Path) -> list[Change]:
@@ -127,7 +142,7 @@ def current(frame: Frame, position: Id, path: Path, at: Id, history: list[Change
     for change in reversed(history):
         written = change.write.position
         if since < written < at and summary.flows(written, at):
-            steps.append((written, _after(frame, position, path, change)))
+            steps.append((written, _after(frame, position, path, change, at)))
             if is_certain := not summary.relative(written, at):
                 break
     if is_certain:
@@ -153,7 +168,7 @@ def _header(frame: Frame, at: Id, born: Id) -> Control | None:
     return next((one for one in frame.summary.regions if one.kind == "loop" and born < one.test < at < one.start), None)
 
 
-def _after(frame: Frame, position: Id, path: Path, change: Change) -> Value:
+def _after(frame: Frame, position: Id, path: Path, change: Change, at: Id) -> Value:
     write = change.write
     node = frame.nodes[write.position]
     whole = path[: len(path) - len(change.below)] if not change.above else path[:-1]
@@ -165,13 +180,17 @@ def _after(frame: Frame, position: Id, path: Path, change: Change) -> Value:
         return _with_item(frame, write.position, node, path[-1:], before)
     if change.above:
         is_dict = any(leaf == Container("dict") for leaf in leaves(before((KIND,))))
-        return computed(write.position, before(path[-1:])) if is_dict else before(path[-1:])
+        item = frame.nodes[operands(frame.nodes[operands(node)[0]])[0]]
+        key = widened(frame.value(item[2], (), write.position)) if is_dict and item[0] == "item" else NONE
+        return computed(write.position, before(path[-1:]), key) if is_dict else before(path[-1:])
     if node[0] == "store" or node[0] == "set item":
         new = frame.value(node[3], change.below, write.position)
     else:
         call = node[1] if node[0] == "enter" and frame.nodes[node[1]][0] == "call" else write.position
+        blocks = (frame.nodes[one.test] for one in frame.summary.around(at) if one.kind == "with")
+        is_inside = any(operands(block) == (call,) for block in blocks)
         results = [
-            (one.guard, _changed(At(frame, call), one, write, change.below, before))
+            (one.guard, _changed(At(frame, call), one, write, change.below, before, is_inside))
             for one in targets(frame, call)
             if not one.model
         ]
@@ -180,6 +199,8 @@ def _after(frame: Frame, position: Id, path: Path, change: Change) -> Value:
         return new
     if splits_ranks(new) and write.kind == "store" and EACH not in whole:  # the rank goes under a key of its own
         return before(change.below)
+    if path[-1:] in ((COUNT,), (SHAPE,)):  # it may be the size of another item
+        new = assuming(frame.guards, new, Assumption(Assumed.BATCH_SHAPE))
     return either(
         frame.guards,
         (frame.identity, write.position),
@@ -196,6 +217,8 @@ def _with_item(frame: Frame, position: Id, store: ir.SetItem, aspect: Path, befo
         return each(frame.value(store[3], (), position), lambda leaf: computed("stored", whole, leaf))
     if not any(type(leaf) is Container and leaf.kind == "dict" for leaf in leaves(before((KIND,)))):
         return before(aspect)
+    if _is_own_key(frame, store):
+        return before(aspect)
     key = frame.value(store[2], (), position)
     if aspect == (KEYS,):
         return either(frame.guards, (frame.identity, position), (before(aspect), key))
@@ -205,7 +228,17 @@ def _with_item(frame: Frame, position: Id, store: ir.SetItem, aspect: Path, befo
     return join(is_new, arithmetic(frame, "Add", before(aspect), Const(1)), before(aspect))
 
 
-def _changed(at: At, target: Target, write: Write, below: Path, before: Callable[[Path], Value]) -> Value:
+def _is_own_key(frame: Frame, store: ir.SetItem) -> bool:
+    """Whether a loop over a dictionary replaces one of its values."""
+    key = frame.nodes[store[2]]
+    key = frame.nodes[key[1]] if key[0] == "unpack" and not key[2] else key
+    return key[0] == "each" and store[1] in (key[1], listed_from(frame.nodes, key[1]))
+
+
+def _changed(
+    at: At, target: Target, write: Write, below: Path, before: Callable[[Path], Value], is_inside: bool
+) -> Value:
+    """In the block of a context manager, its generator has run only as far as its `yield`."""
     slot, outer = write.slot, below[:0]
     if write.kind == "star":  # the query goes on into one of the unpacked arguments
         key = below[0][0] if below and type(below[0]) is tuple else None
@@ -226,17 +259,17 @@ def _changed(at: At, target: Target, write: Write, below: Path, before: Callable
         )
     inner = target.frame
     given = _operand(at, target, write, slot)
+    pauses = inner.scope.results if is_inside and inner.scope.kind == "generator" else ()
+    end = pauses[0][0] if len(pauses) == 1 else inner.summary.end
     for position in range(len(inner.scope.body.signature)):
         if given and _is_same(bound(inner, position), given):
-            return calls.bounded(
-                inner, rest, partial(inner.value, position, rest, inner.summary.end), partial(before, below)
-            )
+            return calls.bounded(inner, rest, partial(inner.value, position, rest, end), partial(before, below))
     extra = surplus(inner)
     for kind, slots in (("*", enumerate(extra.positional)), ("**", extra.keywords.items())):
         for key, operand in slots:
             for position, parameter in enumerate(inner.scope.body.signature):
                 if given and _is_same(operand, given) and parameter[1] == kind:
-                    return inner.value(position, ((key,), *rest), inner.summary.end)
+                    return inner.value(position, ((key,), *rest), end)
     return before(below)
 
 
@@ -311,7 +344,7 @@ def _widened(frame: Frame, identity: int, start: Value, placeholder: Value, end:
         and not variance_of(end, with_rank=False).contents
     ):
         later = each(end, lambda leaf: start if leaf == placeholder else leaf) if placeholder is not start else end
-        return join(guards.atom((identity, "later")), later, start)
+        return join(guards.atom((identity, "later"), "later"), later, start)
     if not splits_ranks(end):
         merged = computed("carried", start, end)
         variance = variance_of(start).join(variance_of(end))

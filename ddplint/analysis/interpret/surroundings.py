@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ddplint.analysis.domain.events import Branch
 from ddplint.analysis.domain.guards import FALSE, Guard, Guards
 from ddplint.analysis.domain.values import Operand, Site
 from ddplint.analysis.interpret import control, dispatch, races
@@ -11,7 +12,7 @@ from ddplint.analysis.interpret.dispatch import Target, targets
 from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.models import distributed
 from ddplint.analysis.models.context import NO_ENTRY, Call
-from ddplint.ir.nodes import Id
+from ddplint.ir.nodes import Id, operands
 from ddplint.program import library
 from ddplint.program.objects import Object
 from ddplint.program.program import Program
@@ -52,6 +53,18 @@ class At(Ref):
         return any(
             what in one.frame.muted or _mutes(one.frame, one.position, what) for one in self.frame.stack(self.position)
         )
+
+    def muting(self, what: str) -> Branch | None:
+        for frame, position in ((one.frame, one.position) for one in self.frame.stack(self.position)):
+            for block in (one for one in frame.summary.around(position) if one.kind == "with"):
+                [manager] = operands(frame.nodes[block.test])
+                if (node := frame.nodes[manager])[0] == "phi":
+                    first, second = (_is_muting(frame, arm, what) for arm in node[2:])
+                    if first != second and (holds := control.test(frame, node[1], block.test)).varies:
+                        site = Site(frame.scope, block.span)
+                        test = Ref(frame, node[1], position).site or site
+                        return Branch("guard", holds if second else ~holds, site, test, site, frame.depth)
+        return None
 
     def is_ruled_out(self, guard: Guard) -> bool:
         return guard is FALSE or (bool(self.frame.summary.exits) and guard & ~control.raising(self.frame) is FALSE)

@@ -108,6 +108,7 @@ class Tracer:
     def _of_site(self, frame: Frame, position: Id, quota: int | None, is_parted: bool, state: _State) -> list[Event]:
         program, scope = frame.program, frame.scope
         is_parted = is_parted or any(one.branches for events in state.held.values() for one in events)  # taking turns
+        is_parted = is_parted or (not frame.depth and is_chosen_by_rank(frame, position))
         is_followed = (
             is_parted
             or self._is_focused(frame, position)
@@ -282,6 +283,13 @@ class Tracer:
                 events = self.trace(frame.interpreter.root(module), MOST_EVENTS)
                 found += [one._replace(chain=(link, *one.chain), branches=()) for one in events if not one.branches]
         return found
+
+
+def is_chosen_by_rank(frame: Frame, position: Id) -> bool:
+    """Whether the ranks call different functions, or methods of different objects."""
+    callees = frame.program.graph.callees(frame.scope, position)
+    is_choice = sum(one.scope is not None for one in callees) > 1
+    return is_choice and any(one.guard.granting("assumed").varies for one in targets(frame, position))
 
 
 def _asks_for_group(frame: Frame, one: Control) -> bool:

@@ -75,7 +75,7 @@ def _may_diverge(root: Frame) -> bool:
         ]
         if any(control.passes(root, one, position).varies for one in (*summary.controls(position), *later)):
             return True
-        if node[0] == "call" and _may_be_detached(root, position):
+        if node[0] == "call" and (_may_be_detached(root, position) or trace.is_chosen_by_rank(root, position)):
             return True
         if node[0] == "store" and root.truth(node[3], position).varies:
             return True
@@ -100,9 +100,12 @@ def _may_diverge(root: Frame) -> bool:
 
 
 def _may_be_detached(root: Frame, position: Id) -> bool:
-    is_backward = any(entry.backward for entry in root.program.graph.entries(root.scope, position))
-    losses = (call.subject for call in At(root, position).calls()) if is_backward else ()
-    return any(data.DETACHED in leaves(data.forward_among([loss])) for loss in losses)
+    """Whether a backward may leave the wrapper out on some ranks: its loss is cut off, or its sync is turned off."""
+    if not any(entry.backward for entry in root.program.graph.entries(root.scope, position)):
+        return False
+    at = At(root, position)
+    is_cut_off = any(data.DETACHED in leaves(data.forward_among([call.subject])) for call in at.calls())
+    return is_cut_off or at.muting("gradient-sync") is not None
 
 
 def _takes_turns(root: Frame, enter: Id, leave: Id) -> bool:

@@ -204,7 +204,7 @@ class Matcher:
 def _granted(event: Event, guard: Guard) -> Guard:
     return (
         guard.granting("assumed", "sharding")
-        if event.is_sharded or event.operation == SHARDED_FORWARD
+        if event.is_sharded or event.operation == SHARDED_FORWARD or event.guard.atoms("sharding")
         else guard.granting("assumed")
     )
 
@@ -248,7 +248,8 @@ def _answer(
     for other in theirs:
         own = pair.only(other.guard, 1 - side)
         is_opposite = branch.kind not in ("break", "continue") and any(
-            one.identity == branch.identity or one.test == branch.test for one in other.event.branches
+            one.identity == branch.identity or (one.test == branch.test and not one.guard.meets(branch.guard))
+            for one in other.event.branches
         )
         is_alike = other.event.operation == event.operation
         if not own.meets(mine) and other is not sent:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import Branch
-from ddplint.analysis.domain.guards import FALSE, Guard, all_of, any_of
+from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, all_of, any_of
 from ddplint.analysis.domain.joins import cause_of_guard, options, where
 from ddplint.analysis.domain.topology import RANKS
 from ddplint.analysis.domain.values import KIND, MODE, Arguments, Mode, Operand, Site, Unknown, Value
@@ -35,7 +35,8 @@ def misuses(root: Frame, position: Id, shapes: Shapes) -> Iterator[ModeMisuse]:
     """The uses of a forward's result that suit only the other mode."""
     for inner in control.frames_of(root, position):
         found = shapes.get(inner.scope)
-        mode = inner.value(0, (MODE,), 0) if found and found.certain else None
+        modes = options(inner.value(0, (MODE,), 0)) if found and found.certain else ()
+        mode = next((leaf for guard, leaf in modes if guard.granting("later") is TRUE), None)  # once a loop comes round
         if not found or type(mode) is not Mode or any(one.kind == "try" for one in root.summary.around(position)):
             continue
         actual, other = (found.train, found.eval) if mode.training else (found.eval, found.train)
@@ -170,6 +171,7 @@ class _LayerUse(NamedTuple):
 def _layer_uses(frame: Frame, outer: tuple[Branch, ...]) -> Iterator[_LayerUse]:
     """Where a forward, and what it calls, use the layers that have parameters."""
     program, scope = frame.program, frame.scope
+    frame.is_in_focus = True
     for position, node in enumerate(frame.nodes):
         if node[0] != "call":
             continue

@@ -27,6 +27,7 @@ from ddplint.analysis.domain.values import (
     MISSING,
     NONE,
     ORDER,
+    SHAPE,
     SOURCE,
     WRAPPER,
     ZERO,
@@ -55,6 +56,8 @@ def result(call: Call, path: Path) -> Value | None:
     given = call.arguments.positional
     if model in _NUMBERS and path and path[-1] in (KIND, *ASPECTS):
         return data.forward_among(given) if path[-1] == FORWARD else data.project(Unknown(call.at.identity), path)
+    if call.callee in _SCALARS and path in ((COUNT,), (SHAPE,)):
+        return data.project(ZERO, path)
     return model(call, given, path) if model and (given or model in (_mapping, _collection)) else None
 
 
@@ -150,6 +153,8 @@ def _mapping(call: Call, given: tuple[Operand, ...], path: Path) -> Value:
     sources = [*(given[:1] if call.name != "defaultdict" else ()), *call.arguments.mappings]
     if not path:
         return Container("dict")
+    if call.name == "Counter" and (path == (SOURCE,) or (path == (COUNT,) and given)):
+        return containers.COUNTER if path == (SOURCE,) else computed("distinct", data.contents(given[0]))
     if path == (COUNT,):
         return arithmetic(call.at, "Add", sources[0].get(COUNT) if sources else ZERO, Const(len(named)))
     if not is_item(path[0]):
@@ -157,7 +162,7 @@ def _mapping(call: Call, given: tuple[Operand, ...], path: Path) -> Value:
     if path[0] != EACH and str(path[0][0]) in named:
         return named[str(path[0][0])].get(*path[1:])
     found = [one.get(*path) for one in sources] + [one.get(*path[1:]) for one in named.values() if path[0] == EACH]
-    if call.name == "defaultdict":
+    if call.name in ("defaultdict", "Counter"):
         return data.project(Unknown(hash((call.at.identity, path[0]))), path[1:])
     return either(call.guards, call.at.identity, [one for one in found if one != MISSING] or [MISSING])
 
@@ -253,6 +258,11 @@ def _partial(call: Call, given: tuple[Operand, ...], path: Path) -> Value:
     return data.project(Made("partial", call.at.identity, origin=call.at, arguments=call.arguments), path)
 
 
+def _replace(call: Call, given: tuple[Operand, ...], path: Path) -> Value:
+    new = call.arguments.keywords.get(str(path[0])) if path else None
+    return new.get(*path[1:]) if new else given[0].get(*path)
+
+
 def _last(call: Call, given: tuple[Operand, ...], path: Path) -> Value:
     return given[-1].get(*path)
 
@@ -273,15 +283,19 @@ _BUILTINS: dict[str, Model] = {
     **{"len": _len, "bool": _bool, "int": _number, "range": _range, "enumerate": _enumerate, "zip": _zip},
     **{"next": _next, "getattr": _getattr, "hasattr": _hasattr, "isinstance": _isinstance, "dict": _mapping},
     **{"min": _extreme, "max": _extreme, "any": _quantifier, "all": _quantifier, "sum": _sum},
-    **{"filter": _filter, "map": _map},
+    "map": _map,
     **dict.fromkeys(("list", "tuple", "set", "frozenset", "sorted"), _collection),
 }
+_SCALARS = ("builtins.int", "builtins.float", "builtins.bool", "builtins.len")
+FILTERS = ("builtins.filter", "itertools.filterfalse", "itertools.takewhile", "itertools.dropwhile")
 LOOKUPS = ("builtins.getattr", "builtins.next", "typing.cast")
 _MODELS: dict[str, Model] = {
     **{f"builtins.{name}": model for name, model in _BUILTINS.items()},
-    **dict.fromkeys(("collections.OrderedDict", "collections.defaultdict"), _mapping),
+    **dict.fromkeys(("collections.OrderedDict", "collections.defaultdict", "collections.Counter"), _mapping),
     **dict.fromkeys(("itertools.cycle", "itertools.repeat"), _endless),
+    **dict.fromkeys(FILTERS, _filter),
     "collections.deque": _collection,
+    "dataclasses.replace": _replace,
     "itertools.islice": _islice,
     "functools.partial": _partial,
     "typing.cast": _last,

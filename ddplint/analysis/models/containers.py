@@ -25,9 +25,11 @@ from ddplint.analysis.domain.values import (
     KIND,
     MISSING,
     NONE,
+    SOURCE,
     ZERO,
     Const,
     Container,
+    Named,
     Operand,
     Unknown,
     Value,
@@ -40,6 +42,7 @@ from ddplint.program.library import ADDS_ALL, ADDS_ONE
 from ddplint.program.places import EACH, Key, Path, is_item
 
 ITERATOR = Container("iterator")
+COUNTER = Named("<counter>")
 LOOKUPS = ("get", "pop", "setdefault")
 VIEWS = ("keys", "values", "items")
 REMOVES = ("pop", "clear")
@@ -101,6 +104,8 @@ def changed(call: Call, path: Path, before: Callable[[Path], Value]) -> Value:
     if name == "pop":
         is_gone = given and path and path[0] == key_of(given[0]) != EACH and type(path[0][0]) is str
         return MISSING if is_gone else computed(name, before(path)) if path == (COUNT,) else before(path)
+    if path == (COUNT,) and given and _merges(call, before):
+        return computed("distinct", before(path), data.contents(given[0]))
     if name in ADDS_ONE and given:
         if path == (COUNT,):
             is_known = name == "setdefault" and key_of(given[0]) != EACH and before((key_of(given[0]), KIND)) != MISSING
@@ -156,3 +161,9 @@ def in_hash_order(items: Value) -> Value:
     """Small numbers hash alike in all processes."""
     is_number = any(isinstance(getattr(leaf, "value", None), int | float) for leaf in leaves(items))
     return NONE if is_number or (type(items) is Unknown and items.kind == "computed") else Const(True)
+
+
+def _merges(call: Call, before: Callable[[Path], Value]) -> bool:
+    """Whether equal items count once, as in a set or a `Counter`."""
+    is_counted = call.name == "update" and before((SOURCE,)) == COUNTER
+    return is_counted or (call.name in ("add", "update") and Container("set") in leaves(before((KIND,))))

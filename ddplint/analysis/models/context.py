@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Protocol
 
+from ddplint.analysis.domain.events import Branch
 from ddplint.analysis.domain.guards import Guard, Guards
 from ddplint.analysis.domain.joins import leaves
 from ddplint.analysis.domain.values import KIND, MISSING, NONE, Arguments, Made, Operand, Part, Site, Unknown, Value
@@ -44,6 +45,9 @@ class Surroundings(Protocol):
 
     def is_muted(self, what: str) -> bool:
         """Whether a context or decorator has turned off "gradients", "gradient-sync" or "uneven-steps" here."""
+
+    def muting(self, what: str) -> Branch | None:
+        """The branch that leaves it on, if only some ranks choose a context that turns it off."""
 
     def is_ruled_out(self, guard: Guard) -> bool:
         """Whether the function raises wherever the guard holds."""

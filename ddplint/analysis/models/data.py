@@ -40,6 +40,7 @@ _SCALAR = Unknown(hash("the size of a number"))
 SIGNAL = Cause("a signal", EVERY, (Assumption(Assumed.SIGNAL),))
 RAGGED = OWN_DATA.assuming(Assumption(Assumed.LENGTHS))
 PART_LENGTH = OWN_DATA.assuming(Assumption(Assumed.EMPTY_BATCH))
+_DROPPED = OWN_DATA.assuming(Assumption(Assumed.OPTIONAL, "None"))  # a sample that could not be read
 _BATCH_SHAPE = OWN_DATA.assuming(Assumption(Assumed.BATCH_SHAPE))
 
 
@@ -98,8 +99,11 @@ def _part(leaf: Leaf, key: Key) -> Value:
         count = variance.length  # a field of one sample
     if leaf.kind == "batch" and variance.contents:
         count = PART_LENGTH.assuming(*variance.contents.assumptions)
-    inner = Variance(variance.contents, count, variance.size) if variance.contents or count else UNIFORM
-    return Unknown(identity, "computed", inner, name, is_field=type(key) is str and key != EACH)
+    is_field = type(key) is str and key != EACH
+    absent = variance.contents if leaf.kind == "batch" and is_field else None
+    absent = absent and absent.assuming(Assumption(Assumed.OPTIONAL, name))
+    inner = Variance(variance.contents, count, variance.size, absent) if variance.contents or count else UNIFORM
+    return Unknown(identity, "computed", inner, name, is_field=is_field)
 
 
 def contents(operand: Operand, depth: int = 2) -> Value:
@@ -182,4 +186,5 @@ class Samples(NamedTuple):
         if not asks_for_items(path):
             return project(Container("list"), path)
         is_length = path[-1] == COUNT and len(path) <= _SAMPLE_DEPTH
-        return own((self, path), RAGGED) if is_length else project(own(self), path[1:])
+        sample = Unknown(hash(self), "opaque", Variance(OWN_DATA, keys=_DROPPED))
+        return own((self, path), RAGGED) if is_length else project(sample, path[1:])

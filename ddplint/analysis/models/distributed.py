@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import SHARDED_FORWARD, Branch, Event, Link
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard
-from ddplint.analysis.domain.joins import each, leaves, options, splits_ranks, where
-from ddplint.analysis.domain.topology import RANKS, WORLD, Group
+from ddplint.analysis.domain.joins import cause_of, each, leaves, options, splits_ranks, where
+from ddplint.analysis.domain.topology import DATA, RANKS, WORLD, Group
 from ddplint.analysis.domain.values import (
     ASPECTS,
     AXIS,
@@ -212,6 +212,10 @@ def after_agreeing(call: Call, path: Path, before: Callable[[Path], Value]) -> V
     """A collective makes a value the same on all ranks, but leaves a list a list."""
     if path and (path[0] in (COUNT, SHAPE, KIND) or path[-1] in ASPECTS):
         return before(path)
+    if not guesses.may_be_data_axis(call.catalog, group_of(call).axis):
+        cause = cause_of(old := before(path))
+        if cause and cause.axis == DATA and not cause.is_position:  # the other groups have other data
+            return data.own((call.at.identity, path), cause) if type(old) is not Unknown else old
     agreed = data.agreed(call.at.identity, path)
     return agreed if path else each(before((KIND,)), lambda leaf: leaf if type(leaf) is Container else agreed)
 

@@ -41,6 +41,7 @@ _COMPUTED = (
     "padded",
     "filled",
     "filtered",
+    "pieces",
     "size",
     "tensor",
     "random",
@@ -203,7 +204,7 @@ def _filled(call: Call, path: Path) -> Value:
 
 
 def _filtered(call: Call, path: Path) -> Value:
-    if path != (COUNT,):
+    if path != (COUNT,) or not distributed.is_enabled(call):
         return _content(call, path)
     return computed(call.at.identity, *data.until_varying(call.operands))
 
@@ -291,8 +292,19 @@ def _parts(call: Call, path: Path) -> Value:
     return unknown(call, path)
 
 
+def _pieces(call: Call, path: Path) -> Value:
+    """A tensor that is cut along a dimension into pieces of a given size."""
+    if path != (COUNT,) or not call.receiver:
+        return unknown(call, path)
+    dimension = call.argument("dim")
+    whole = size(call.receiver, (), dimension.get() if dimension else Const(0))
+    is_usual = (cause := cause_of(whole)) and Assumption(Assumed.BATCH_SHAPE) in cause.assumptions  # of a fixed shape
+    return computed(call.at.identity, *[whole] * (not is_usual))
+
+
 def _random(call: Call, path: Path) -> Value:
-    cause = _seed_cause(call, call.callee.partition(".")[0])
+    source = call.argument(call.entry.subject)  # a generator of its own
+    cause = cause_of(source.get()) if source else _seed_cause(call, call.callee.partition(".")[0])
     return data.project(data.own(call.at.identity, cause) if cause else Unknown(call.at.identity, "computed"), path)
 
 
@@ -353,7 +365,7 @@ def _in_group(call: Call, path: Path) -> Value:
 
 _RESULTS: dict[str, Callable[[Call, Path], Value]] = {
     **{"same": _same, "tensor": _tensor, "content": _content, "joined": _joined, "filtered": _filtered},
-    **{"size": _size, "loader": _loader, "share": _share, "parts": _parts, "random": _random},
+    **{"size": _size, "loader": _loader, "share": _share, "parts": _parts, "pieces": _pieces, "random": _random},
     **{"generator": _generator, "file-test": _file_test, "duration": _duration, "group": _group},
     **{"axis-rank": _on_axis, "axis-test": _on_axis, "rank": _in_group, "world-size": _in_group},
     **{"stacked": _joined, "padded": _padded, "generated": _resized, "evened": _resized, "filled": _filled},

@@ -63,7 +63,8 @@ def built(call: Call, kind: Type, path: Path) -> Value:
         return call.made(kind.name)
     if path[-1] == FORWARD:
         return NONE
-    if kind.holds_layers and data.asks_for_items(path) and call.first and containers.is_a(call.first, "list", "dict"):
+    is_of_layers = kind.holds_layers and (data.asks_for_items(path) or path == (COUNT,))
+    if is_of_layers and call.first and containers.is_a(call.first, "list", "dict"):
         return call.first.get(*path)
     return ranks.plain(call.at, kind.name, call.at.identity, path)
 
@@ -349,13 +350,15 @@ def backward_events(call: Call) -> list[Event]:
     """A framework's own backward is only ever used on a wrapped model."""
     forward = forward_of(call.subject)
     is_certain = bool(call.entry.subject)
-    if not (forward or is_certain) or call.at.is_muted("gradient-sync"):
+    syncing = call.at.muting("gradient-sync") if forward or is_certain else None
+    if not (forward or is_certain) or (not syncing and call.at.is_muted("gradient-sync")):
         return []
     wrappers = [one for _, one in wrappers_of(call.at, forward.receiver)] if forward and forward.receiver else []
     group = group_of(call.at, wrappers[0]) if wrappers else WORLD
     site, connected = call.at.site, ~where(data.forward_among([call.subject]), lambda leaf: leaf == data.DETACHED)
     test = (call.subject and call.subject.site) or site
     branches = (Branch("argument", connected, test, test, call.at.identity),) * connected.varies
+    branches += (syncing,) if syncing else ()
     return [Event("backward", "backward", (Link(site, "backward"),), branches=branches, group=group)]
 
 
