@@ -12,6 +12,7 @@ from ddplint.source.sources import Sources
 
 
 def analyse(job: Job, progress: Callable[[int, int], None] | None = None) -> Outcome:
+    is_collecting = gc.isenabled()
     with collector_paused():
         sources = Sources(job.unsaved)
         cache = Cache(job.cache_dir, job, sources) if job.cache_dir else None
@@ -20,7 +21,8 @@ def analyse(job: Job, progress: Callable[[int, int], None] | None = None) -> Out
             from ddplint.engine.findings import report  # a run that the cache answers never loads the analysis
             from ddplint.engine.linking import link
 
-            gc.collect(0)  # an earlier project's program is still in the youngest generation
+            if not is_collecting:
+                gc.collect()  # an earlier project's program
             linked = link(job, sources, cache, progress)
             found = report(linked, sources, job)
             if cache and not found.crashes:  # one may have been for want of memory

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import threading
 from collections import Counter
 from collections.abc import Iterable
@@ -33,8 +34,12 @@ def report(linked: Linked, sources: Sources, job: Job) -> Report:
     names = [_TIMEOUTS, *parts.scopes, _DISTANT]
     workers = max(1, min(job.workers, len(names), len(linked.program.communicating) // _FUNCTIONS_A_WORKER))
     slowest = {_TIMEOUTS, _DISTANT, *dict(sizes.most_common(4 * workers))}
-    with closing(results_of(parts, names, workers, slowest, is_portable=False)) as results:
-        answers = dict(results)
+    gc.freeze()  # so that the collection after each part passes over that part alone
+    try:
+        with closing(results_of(parts, names, workers, slowest, is_portable=False)) as results:
+            answers = dict(results)
+    finally:
+        gc.unfreeze()
     return merged(linked, (_whole(job, name, answers[name]) for name in names), covered)
 
 
@@ -85,6 +90,8 @@ class _Parts:
                 analysis.local(self.scopes[name])
             found = checked(analysis, program, self._code)
             found.counts.update(_counts(program) if name == _DISTANT else ())
+            del analysis
+            gc.collect(0)  # its frames refer to each other
             return found
 
 

@@ -92,6 +92,8 @@ def join(guard: Guard, chosen: Value, other: Value) -> Value:
         for one, rest in ((chosen, other), (other, chosen)):
             if is_agreed(one) and cause_of(rest):  # a setting that skips a reduction stands for a job of one process
                 return one
+            if type(one) is Unknown and one.kind == "unseen" and cause_of(rest):  # it may be such a reduction
+                return one
             if type(one) is Unknown and (cause := one.variance.contents) and cause.is_position and _is_guess(rest):
                 return one
         if type(chosen) is Unknown and type(other) is Unknown:

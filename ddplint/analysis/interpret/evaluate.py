@@ -285,6 +285,8 @@ def _slice(frame: Frame, position: Id, node: ir.Slice, path: Path) -> Value:
     values = (None if at == NOTHING else frame.value(at, (), position) for at in node[2:5])
     lower, upper, step = (None if value == NONE else value for value in values)
     if type(found) is not Unknown:
+        if step and upper and is_opaque(upper):  # an end that is spelled out is there to even the shares out
+            return computed("share", upper, step)
         return containers.slice_count(At(frame, position), whole, lower, upper, step)
     cause = lower is not None and bool(path) and cause_of(lower)
     is_shared = cause and cause.is_position  # by the ranks in one position
@@ -396,6 +398,8 @@ def _phi(frame: Frame, position: Id, node: ir.Phi, path: Path) -> Value:
     is_of_items = same is None and (path == (COUNT,) or path[:1] == (EACH,))
     if is_of_items and _may_be_alike(chosen, other) and control.test(frame, node[1], at).splits_ranks:
         return other  # one rank has put a progress bar around them
+    if same is None and path[-1:] == (SHAPE,) and _may_be_alike(chosen, other):
+        return other
     if same is None and path[-1:] in ((COUNT,), (SHAPE,)) and control.test(frame, node[1], at).atoms("divergent"):
         same = next((one for one in (chosen, other) if is_agreed(one)), None)  # one that is too short is padded
     return join(control.test(frame, node[1], at), chosen, other) if same is None else same

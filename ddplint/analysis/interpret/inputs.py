@@ -31,6 +31,7 @@ from ddplint.analysis.domain.values import (
     MISSING,
     MODE,
     NONE,
+    ORDER,
     WRAPPER,
     Const,
     Container,
@@ -155,7 +156,9 @@ def once(frame: Frame, key: Hashable, path: Path, placeholder: Value, work: Call
         return interpreter.answers.get(key, placeholder)  # type: ignore[return-value]
     shortages = budget.shortages
     interpreter.pending.add(key)
-    is_aside = path[-1:] == (MODE,) or (path[-1:] == (KIND,) and not (interpreter.asks_for_none and len(path) == 1))
+    is_aside = path[-1:] in ((MODE,), (ORDER,)) or (
+        path[-1:] == (KIND,) and not (interpreter.asks_for_none and len(path) == 1)
+    )
     steps = MOST_KIND_STEPS if is_aside else MOST_INPUT_STEPS
     try:
         found = budget.attempt((key, steps), steps, work)

@@ -56,6 +56,9 @@ def _may_diverge(root: Frame) -> bool:
     """Whether anything in the function itself can divide the ranks. Most functions end here, with no callee applied."""
     summary, program = root.summary, root.program
     sites = trace.Tracer().sites(root)
+    for arm in summary.regions:  # or another question might come to them first, with too few steps left
+        if arm.kind == "if" and program.absence.may_test_rank(root.scope, arm.test):
+            control.passes(root, arm, arm.start)
     is_exiting = any(
         program.may_hold_half(root.scope, at) or control.reach(root, at).varies
         for at in program.exiting.get(root.scope, ())

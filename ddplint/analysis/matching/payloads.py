@@ -38,11 +38,11 @@ def payloads(root: Frame) -> Iterator[MismatchedPayload]:
 
 def _mismatch(root: Frame, call: Call) -> MismatchedPayload | None:
     given = call.argument(call.entry.payload or call.entry.members)
-    sent = distributed.events(call) if given else []
-    if not given or not sent:
+    if not given:
         return None
     facet, cause = _members(given) if call.entry.members else _size(given)
-    spanning = groups.spans(call.catalog, sent[0].group, cause) if cause else None
+    sent = distributed.events(call) if cause else []
+    spanning = groups.spans(call.catalog, sent[0].group, cause) if cause and sent else None
     if not cause or spanning is None:
         return None
     needs = [*cause.assumptions, *spanning, *sent[0].guard.assumptions]
