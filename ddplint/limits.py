@@ -22,6 +22,7 @@ MOST_KIND_STEPS = 100  # either of these, if only its kind is asked for
 MOST_CONTROL_STEPS = 300  # a test on the way that names no rank
 MOST_GUARD_STEPS = 50  # such a test in a callee, or on the way to an object
 MOST_SITE_STEPS = 2000  # for the events of one call in a trace; past them, it is assumed to communicate
+UNHURRIED_STEPS = 5000  # for one function, after which each further question gets fewer
 MOST_IMBALANCES = 24  # that are sought between two ranks in one function
 MOST_STATES = 32  # of the comparison of two ranks
 

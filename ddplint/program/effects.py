@@ -163,8 +163,13 @@ class Effects:
             for point, owner, value in self._stores(name)
         ]
         for scope, position in self.calls(lambda entry: entry.freezes):
-            if (node := scope.nodes[position])[0] == "call" and (method := scope.nodes[node[1]])[0] == "attribute":
+            node, [entry, *_] = scope.nodes[position], self._graph.entries(scope, position)
+            assert node[0] == "call"
+            if entry.on and (method := scope.nodes[node[1]])[0] == "attribute":
                 changes += [(scope, method[1], value) for value in (*node[2], *node[4])]
+            elif (given := library.argument(node, entry, entry.subject)) != NOTHING:  # a layer is given a new parameter
+                stores = (scope.nodes[user] for user in scope.users.get(position, ()))
+                changes += [(scope, store[1], given) for store in stores if store[0] == "store"]
         starts = [Point(scope, owner) for scope, owner, value in changes if scope.nodes[value] != ("const", True)]
         wholes = self._wholes(starts)
         names = {part for one in starts for text in _texts(one.scope) for part in text.split(".")}

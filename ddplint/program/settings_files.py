@@ -97,6 +97,8 @@ def _leaves(path: str, document: object) -> Iterator[Entry]:
                 continue
             seen.add((id(node), keys[-1:]))
             is_mapping = isinstance(node, yaml.MappingNode)
+            if "." in (named := node.tag.rpartition(":")[2]):  # as in `!!python/object:package.Class`
+                yield Entry(path, (*keys, "type"), named)
             node = (
                 {key.value: one for key, one in node.value if isinstance(key.value, str)} if is_mapping else node.value
             )

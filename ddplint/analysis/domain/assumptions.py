@@ -14,6 +14,7 @@ class Assumed(Enum):
     DATA = "`{}` holds this rank's own data"
     TENSOR = "`{}` is this rank's own data, not a weight or a setting"
     OUTCOME = "real data can pass the test on some ranks and fail it on others"
+    CHANCE = "clocks or random numbers put the ranks on different sides of the test"
     OWN_PROMPTS = "the model is sharded here too, and runs on other inputs on each rank"
     FLAG = "`{}` is data, not a setting"
     SPLIT = "the test does not come out alike on all ranks"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import TypeVar
 
-from ddplint.limits import MOST_STEPS, LimitReached
+from ddplint.limits import MOST_KIND_STEPS, MOST_STEPS, UNHURRIED_STEPS, LimitReached
 
 T = TypeVar("T")
 Memo = dict[Hashable, object]
@@ -27,6 +27,10 @@ class Budget:
     @property
     def is_asking(self) -> bool:
         return self._floor > 0
+
+    def share_of(self, most: int) -> int:
+        """A long function's later questions get fewer steps, so that its last ones get some too."""
+        return max(most * min(self.left + UNHURRIED_STEPS, MOST_STEPS) ** 2 // MOST_STEPS**2, MOST_KIND_STEPS)
 
     def step(self) -> None:
         self.left -= 1

@@ -58,10 +58,11 @@ def taken(frame: Frame, leaving: Id, later: Id) -> Guard:
 
 
 def in_step(frame: Frame, leaving: Id, guard: Guard) -> Guard:
-    """An exit as later values see it. Where it leaves a loop that communicates, the ranks get no further apart."""
-    sites = frame.program.communicating.get(frame.scope, ()) if guard.splits_ranks else ()
-    loops = (one for one in frame.summary.around(leaving) if one.kind == "loop")
-    is_fatal = any(loop.start <= at < loop.end for loop in loops for at in sites)
+    """An exit as later values see it. Where it skips a loop's communication, the ranks get no further apart."""
+    sites = frame.program.communicating.get(frame.scope, ()) if guard.varies else ()
+    loops = [one for one in frame.summary.around(leaving) if one.kind == "loop"]
+    is_skip = frame.nodes[leaving][:2] == ("exit", "continue")
+    is_fatal = loops and any((leaving if is_skip else loops[-1].start) <= at < loops[-1].end for at in sites)
     return frame.guards.atom((frame.identity, leaving)) if is_fatal else guard
 
 
@@ -148,7 +149,7 @@ def _goes_on(frame: Frame, position: Id, loop: ir.More) -> Guard:
         return TRUE
     if not cause or any(_is_agreed_on(frame, one, position) for one in breaks):  # as at the shortest rank's length
         return TRUE
-    return frame.guards.atom((frame.identity, position), cause=cause)
+    return frame.guards.atom((frame.identity, position), cause=data.counting(cause))
 
 
 def _is_agreed_on(frame: Frame, leaving: Id, loop: Id) -> bool:
@@ -201,7 +202,10 @@ def _works_on_own(frame: Frame, position: Id, call: ir.Call, start: Id) -> bool:
     if any(entry.collective or entry.returns != "uniform" for entry in graph.entries(scope, position)):
         return False
     inner = (one for one in frame.summary.around(position) if one.kind == "if" and one.start >= start)
-    if any(passes(frame, one, position).splits_ranks for one in inner):
+    is_message = all(
+        frame.nodes[one][0] == "const" or frame.nodes[one][:2] == ("operation", "format") for one in call[2]
+    )
+    if not (call[2] and is_message) and any(passes(frame, one, position).splits_ranks for one in inner):
         return True
     packages = (one.name.partition(".")[0] for one in graph.callees(scope, position) if one.kind == "external")
     known, layout = frame.program.catalog.packages, frame.program.names.layout

@@ -92,7 +92,7 @@ def evaluate(frame: Frame, position: Id, path: Path, at: Id) -> Value:
         tested = node[2] if node[0] == "operation" and node[1] in ("Is", "IsNot") else ()
         frame.interpreter.asks_for_none = not frame.depth and any(frame.nodes[one][0] == "parameter" for one in tested)
         frame.interpreter.guard_steps = MOST_GUARD_STEPS if is_of_object else MOST_CONTROL_STEPS
-        found = budget.attempt(None, MOST_QUERY_STEPS, lambda: evaluate(frame, position, path, at))
+        found = budget.attempt(None, budget.share_of(MOST_QUERY_STEPS), lambda: evaluate(frame, position, path, at))
         return budget.keep(
             frame.memo, key, found or data.project(Unknown(hash((frame.identity, position)), "unseen"), path), shortages
         )

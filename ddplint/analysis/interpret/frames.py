@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from ddplint.analysis.domain.events import Branch
 from ddplint.analysis.domain.guards import Guard, Guards
@@ -29,7 +29,7 @@ class Interpreter:
     def __init__(self, program: Program, evaluate: Evaluate) -> None:
         self.program, self.evaluate = program, evaluate
         self.guards = Guards()
-        self.summary = program.memo.setdefault(Summary, cache(Summary))
+        self.summary = cast(Callable[[Scope], Summary], program.memo.setdefault(Summary, cache(Summary)))
         self.root = cache(self.fresh)
         self.budget = Budget()
         self.asks_for_none = False  # the query is whether a parameter is None, which may take many callers to say

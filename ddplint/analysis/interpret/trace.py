@@ -95,7 +95,7 @@ class Tracer:
         loops = [one for one in frame.summary.regions if one.kind == "loop" and (is_whole or frame.entry)]
         for number, position in enumerate(sites):
             if quota is None or frame.scope in self._focus:
-                self._last_step = frame.budget.left - MOST_SITE_STEPS
+                self._last_step = frame.budget.left - frame.budget.share_of(MOST_SITE_STEPS)
             elif _count(event for _, event in found) >= quota or frame.budget.left < self._last_step:
                 sent = [event._replace(loops=event.loops + (len(found) > _FEW)) for _, event in found]
                 return sent + _rest(frame, sites[number:], is_silent=not sent and not self._effect)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.events import COMMUNICATING, REPLICATED_FORWARD, SHARDED_FORWARD, Branch, Event
 from ddplint.analysis.domain.guards import FALSE, TRUE, Guard, Guards, all_of
-from ddplint.analysis.domain.topology import DATA, RANKS
+from ddplint.analysis.domain.joins import THE_RANK
+from ddplint.analysis.domain.topology import DATA, EVERY, RANKS
 from ddplint.analysis.domain.values import Site
 from ddplint.analysis.matching import groups
 from ddplint.analysis.matching.sweep import Guarded, Mismatch, Pair, first_mismatch
@@ -177,11 +178,13 @@ class Matcher:
         own = [pair.view(branch.guard.granting("assumed"), side).levels for side in (0, 1)]
         found += [Assumption(Assumed.SPLIT)] * bool(own[0] - own[1] and own[1] - own[0])
         if cause and cause.axis == DATA and not cause.is_position:
-            is_of_list = any(one.kind is Assumed.EMPTY_BATCH for one in cause.assumptions)
-            found += [Assumption(Assumed.RAGGED)] * (is_of_list and branch.kind == "loop")
             is_sampling = event.is_sharded and event.kind == "forward"
             found.append(Assumption(Assumed.OWN_PROMPTS if is_sampling else Assumed.OUTCOME))
         if branch.kind == "loop" and Assumption(Assumed.FILE) in found:  # where training resumes
+            found.append(Assumption(Assumed.SPLIT))
+        if cause and cause.axis == EVERY and not cause.assumptions and not cause.is_exception:
+            found.append(Assumption(Assumed.SPLIT if cause.origin == THE_RANK.origin else Assumed.CHANCE))
+        if cause and cause.is_exception and Assumption(Assumed.FAILURE) in found and branch.kind == "loop":
             found.append(Assumption(Assumed.SPLIT))
         found += groups.spanned(self._catalog, sent, pair) or ()
         found += _conditions(event, branch, pair, mismatch.side, self._forks)

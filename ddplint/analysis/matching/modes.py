@@ -259,7 +259,8 @@ def _skipped(at: At, model: Operand, backward: Site) -> Iterator[UnusedParameter
     loaded = tuple(Assumption(Assumed.SETTINGS, file) for _, file in given if file)
     mode, either = model.get(MODE), Unknown(hash((at.identity, MODE)), "input")
     [level] = truth_of(at, either).levels
-    uses = [use for frame in _in_mode(at, either) for use in _layer_uses(frame, ())]
+    frames = _in_mode(at, either)
+    uses = [use for frame in frames for use in _layer_uses(frame, ())]
     for layer in dict.fromkeys(use.layer for use in uses):
         own = [use for use in uses if use.layer == layer]
         runs = any_of(use.guard for use in own)
@@ -274,7 +275,8 @@ def _skipped(at: At, model: Operand, backward: Site) -> Iterator[UnusedParameter
         )
         test = next(deciding, None)
         if (by_mode or cause) and test and own[0].site and all(use.site for use in own):
-            needs = cause.assumptions if cause else ()
+            needs = (*cause.assumptions, Assumption(Assumed.OUTCOME)) if cause else ()
+            needs += (Assumption(Assumed.OVERRIDE, own[0].site.scope.qualname),) * (len(frames) > 1)
             if own[0].name in at.program.frozen:
                 needs += (Assumption(Assumed.FROZEN, own[0].name),)
             yield UnusedParameters(

@@ -141,9 +141,8 @@ def argument(arguments: Arguments, parameters: tuple[str, ...], name: str) -> Op
         return arguments.positional[parameters.index(name)]
     for mapping in arguments.mappings:
         held = leaves(mapping.get((name,), KIND))
-        if MISSING not in held and (
-            mapping.get(("",), KIND) == MISSING or not all(type(one) is Unknown for one in held)
-        ):
+        other = leaves(mapping.get(("",), KIND)) if MISSING not in held else held  # under a key that nobody gives
+        if other != held and (other == [MISSING] or not all(type(one) is Unknown for one in held)):
             return Part(mapping, ((name,),))
     return None
 

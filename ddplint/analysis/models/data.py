@@ -6,8 +6,18 @@ from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
-from ddplint.analysis.domain.joins import cause_of, computed, each, is_agreed, leaves, options, splits_ranks
-from ddplint.analysis.domain.topology import EVERY
+from ddplint.analysis.domain.joins import (
+    cause_of,
+    computed,
+    each,
+    is_agreed,
+    leaves,
+    on_rank,
+    options,
+    splits_ranks,
+    variance_of,
+)
+from ddplint.analysis.domain.topology import EVERY, RANKS
 from ddplint.analysis.domain.values import (
     ASPECTS,
     AXIS,
@@ -143,11 +153,22 @@ def sized(key: Hashable, path: Path, operands: Iterable[Operand | None], is_sure
     return Unknown(hash((key, path)), "computed", Variance(cause) if cause else UNIFORM)
 
 
+def counting(cause: Cause) -> Cause:
+    """A test for an empty part of a batch hints that parts differ in length. Counting through one does not."""
+    return cause.assuming(Assumption(Assumed.RAGGED)) if PART_LENGTH.assumptions[0] in cause.assumptions else cause
+
+
 def count_cause(count: Value) -> Cause | None:
-    """Two unknown lengths may well be equal, as those of a loader and of one rank's progress bar around it."""
-    sizes = [len(one.terms) for one in leaves(count) if type(one) is Unknown and not cause_of(one)]
-    is_either = len(leaves(count)) == len(sizes) == 2 and sizes[0] == sizes[1]
-    return None if is_either and splits_ranks(count) else cause_of(count)
+    """Unknown lengths of one form may well be equal, as those of a loader and of one rank's progress bar around it."""
+    if splits_ranks(count) and not variance_of(count, with_rank=False).contents:
+        forms = [{_form(leaf) for leaf in leaves(on_rank(count, rank, granted=True))} for rank in RANKS]
+        if all(one == forms[0] for one in forms) and Unknown in map(type, leaves(count)):
+            return None
+    return cause_of(count)
+
+
+def _form(leaf: Leaf) -> Hashable:
+    return (tuple(sorted(factor for _, factor in leaf.terms)) or leaf.name) if type(leaf) is Unknown else leaf
 
 
 def size_cause(size: Value) -> Cause | None:

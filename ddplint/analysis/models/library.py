@@ -288,7 +288,8 @@ def _parts(call: Call, path: Path) -> Value:
     whole = call.subject
     if len(path) == 2 and is_item(path[0]) and path[1] == COUNT and whole:
         is_even = containers.is_even(call.at, whole.get(COUNT))
-        return Unknown(hash((call.at.identity, None if is_even else path[0])), "computed")
+        name = "" if is_even else f"part {path[0]}"
+        return Unknown(hash((call.at.identity, name)), "computed", name=name)
     return unknown(call, path)
 
 

@@ -26,8 +26,8 @@ from ddplint.analysis.domain.values import (
     Unknown,
     Value,
 )
-from ddplint.analysis.domain.variance import Cause, Variance
-from ddplint.analysis.models import guesses
+from ddplint.analysis.domain.variance import UNIFORM, Cause, Variance
+from ddplint.analysis.models import data, guesses
 from ddplint.limits import MOST_OPTIONS, MOST_UNKNOWNS
 from ddplint.program.places import EACH
 from ddplint.program.program import Program
@@ -90,7 +90,12 @@ def is_none(at: Setting, value: Value) -> Guard:
         return absent
     unknown = ((guard, leaf) for guard, leaf in options(value) if type(leaf) is Unknown)
     may_be = ((guard, leaf) for guard, leaf in unknown if leaf.kind != "computed" or leaf.variance.keys)
-    return absent | any_of(guard & _atom(at, leaf, "none", leaf.variance.keys) for guard, leaf in may_be)
+    return absent | any_of(guard & _is_absent(at, leaf) for guard, leaf in may_be)
+
+
+def _is_absent(at: Setting, leaf: Unknown) -> Guard:
+    is_switch = leaf.name and leaf.variance is UNIFORM and guesses.is_about_sharding(at.program.catalog, leaf.name)
+    return ~_is_true(at, leaf) if is_switch else _atom(at, leaf, "none", leaf.variance.keys)
 
 
 def compare(at: Setting, name: str, left: Value, right: Value) -> Guard:
@@ -165,7 +170,11 @@ def _less(at: Setting, one: Leaf, other: Leaf) -> Guard:
         return _nonzero(at, other, True)
     if type(one) is Unknown and other == Const(1):
         return _nonzero(at, one, False)
-    return _is_true(at, computed("Lt", one, other, name=getattr(one, "name", "") + getattr(other, "name", "")))
+    less = computed("Lt", one, other, name=getattr(one, "name", "") + getattr(other, "name", ""))
+    is_index = all(getattr(leaf, "kind", "") == "computed" for leaf in (one, other))  # not a test for a part's minimum
+    if is_index and (cause := less.variance.contents):
+        less = less._replace(variance=Variance(data.counting(cause)))
+    return _is_true(at, less)
 
 
 def contains(at: Setting, item: Operand, container: Operand) -> Guard:

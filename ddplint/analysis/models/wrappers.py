@@ -41,7 +41,7 @@ from ddplint.analysis.domain.values import (
 )
 from ddplint.analysis.models import containers, data, distributed, layers, ranks
 from ddplint.analysis.models.context import Call, Surroundings, constructor, objects
-from ddplint.analysis.models.operators import truth, truth_of
+from ddplint.analysis.models.operators import truth
 from ddplint.catalog.entries import Type
 from ddplint.program.places import EACH, Path
 
@@ -225,7 +225,7 @@ def _wrapping(call: Call, wrapper: Made, guard: Guard, has_norm: bool, is_norm_o
 
 
 def is_synced(at: Surroundings, model: Operand) -> bool:
-    if truth_of(at, model.get(SYNCED)) is not FALSE:
+    if Const(True) in leaves(model.get(SYNCED)):
         return True
     return any(part and part.sync_in_training for part in layers.parts(at, model))
 
