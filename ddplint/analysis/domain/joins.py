@@ -211,8 +211,8 @@ def computed(key: Hashable, *operands: Value, name: str = "") -> Unknown:
         for _, leaf in options(operand):
             if type(leaf) is Unknown:
                 is_rounded = is_rounded or leaf.is_rounded
-                if kind != "agreed" and (leaf.kind == "agreed" or leaf.kind == "switch" or leaf.kind == "unseen"):
-                    kind = leaf.kind
+                if leaf.kind == "agreed" or leaf.kind == "switch" or leaf.kind == "unseen":
+                    kind = leaf.kind if kind == "computed" else min(kind, leaf.kind)
     identity = hash((key, operands))
     return Unknown(identity, "computed" if cause else kind, Variance(cause) if cause else UNIFORM, name, is_rounded)
 

@@ -47,4 +47,10 @@ def surer(one: Cause | None, other: Cause | None) -> Cause | None:
     """The cause that rests on fewer assumptions."""
     if one is None or other is None or one == other:
         return one or other
-    return min(one, other, key=lambda cause: (len(cause.assumptions), cause.origin, repr(cause)))
+    return min(one, other, key=_order)
+
+
+def _order(cause: Cause) -> tuple[int, str, str]:
+    """An axis that is no name is a hash, which differs from run to run."""
+    named = cause if type(cause.axis) is str else cause._replace(axis=None)
+    return len(cause.assumptions), cause.origin, repr(named)

@@ -276,7 +276,9 @@ def _skipped(at: At, model: Operand, backward: Site) -> Iterator[UnusedParameter
         test = next(deciding, None)
         if (by_mode or cause) and test and own[0].site and all(use.site for use in own):
             needs = (*cause.assumptions, Assumption(Assumed.OUTCOME)) if cause else ()
-            needs += (Assumption(Assumed.OVERRIDE, own[0].site.scope.qualname),) * (len(frames) > 1)
+            needs += (Assumption(Assumed.OVERRIDE, own[0].site.scope.qualname),) * (
+                len({one.scope for one in frames}) > 1
+            )
             if own[0].name in at.program.frozen:
                 needs += (Assumption(Assumed.FROZEN, own[0].name),)
             yield UnusedParameters(
