@@ -81,6 +81,8 @@ class Catalog:
         wrappers |= self.unwrapped_types | {name for name, kind in self.types.items() if kind.forward}
         self.wrappers = wrappers
         self.wrapper_methods = {n for call in calls if call.collective and wrappers & {*call.on} for n in call.names}
+        agreed = ((name, one) for one in calls if one.on and one.returns == "agreed" for name in one.names)
+        self.agreeing = {name for name, one in agreed if one.payload or one.collective == f"all_{name}"}
         self.typed_methods = {name for call in calls if set(call.on) - {"tensor"} for name in call.names}
         self.hooks = Members(self.types, ((on, n, h) for h in self.all(Hook) for on in h.on for n in h.names))
         self.packages = {name.partition(".")[0] for call in calls if not call.on for name in call.names}

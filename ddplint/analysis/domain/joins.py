@@ -92,7 +92,7 @@ def join(guard: Guard, chosen: Value, other: Value) -> Value:
         for one, rest in ((chosen, other), (other, chosen)):
             if is_agreed(one) and cause_of(rest):  # a setting that skips a reduction stands for a job of one process
                 return one
-            if type(one) is Unknown and one.kind == "unseen" and cause_of(rest):  # it may be such a reduction
+            if type(one) is Unknown and one.kind == "unseen" and _is_by_position(rest):  # it may be a broadcast
                 return one
             if type(one) is Unknown and (cause := one.variance.contents) and cause.is_position and _is_guess(rest):
                 return one
@@ -100,21 +100,31 @@ def join(guard: Guard, chosen: Value, other: Value) -> Value:
             return _merged(guard, chosen, other)
     if guard.splits_ranks and guard.atoms("computed") and Group in (type(chosen), type(other)):
         return chosen if type(chosen) is Group else other  # each rank keeps the one that it is in
-    if guard.splits_ranks and not cause_of(chosen) and not cause_of(other) and _are_alike(chosen, other):
+    is_by_rank = guard.varies and all(one.cause and one.cause.is_position for one in guard.atoms("divergent"))
+    if is_by_rank and not cause_of(chosen) and not cause_of(other) and are_alike(chosen, other):
         return chosen
     guard = simplified(guard)
     joined = choice(((guard, chosen), (~guard, other)))
     parts = leaves(joined)
+    if is_by_rank and len(parts) == 2 and not any(map(cause_of, parts)) and are_alike(*parts):  # one in each arm
+        return parts[0]
     return (len(parts) == 2 and all(map(is_opaque, parts)) and common(*parts)) or joined
 
 
-def _are_alike(one: Value, other: Value) -> bool:
-    """Whether nothing tells two unknown values apart, as the results of one call that is written in both arms."""
-    first, second = (
-        {leaf._replace(identity=0) if type(leaf) is Unknown else leaf for leaf in leaves(value)}
-        for value in (one, other)
-    )
-    return first == second and Unknown in map(type, first)
+def are_alike(*values: Value) -> bool:
+    """Whether nothing tells unknown values apart, as the results of one call that is written in both arms."""
+    first, *others = ({_form(leaf) for leaf in leaves(value)} for value in values)
+    return all(one == first for one in others) and Unknown in map(type, leaves(values[0]))
+
+
+def _form(leaf: Leaf) -> Hashable:
+    if type(leaf) is not Unknown:
+        return leaf
+    return tuple(sorted(factor for _, factor in leaf.terms)) or (leaf.name, leaf.kind == "agreed")
+
+
+def _is_by_position(value: Value) -> bool:
+    return bool((cause := cause_of(value)) and cause.is_position)
 
 
 def _is_guess(value: Value) -> bool:

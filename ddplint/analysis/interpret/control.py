@@ -288,14 +288,18 @@ def yields_unevenly(frame: Frame) -> Cause | None:
     """Why a generator, or an iterator's `__next__`, may give ranks different numbers of items."""
     summary = frame.summary
     stops = [one.test for one in summary.exits if one.kind == "raise"] if frame.scope.kind != "generator" else []
-    for position in stops or [at for at, _ in frame.scope.results if frame.scope.kind == "generator"]:
+    yields = [at for at, _ in frame.scope.results if frame.scope.kind == "generator"]
+    for position in stops or yields:
         loops = [frame.nodes[one.test] for one in summary.around(position) if one.kind == "loop"]
         is_endless = any(loop[0] == "more" and loop[2] and frame.nodes[loop[1]][0] == "const" for loop in loops[:1])
         ends = (one for one in summary.exits if one.kind in ("return", "break"))
         if is_endless and not any(passes(frame, one, summary.end).varies for one in ends):
             continue
         later = summary.ending_passes(position)
-        guard = reach(frame, position) & all_of(~taken(frame, one.test, position) for one in later)
+        arms = (at for at in yields if summary.are_alternatives(at, position))
+        guard = any_of(reach(frame, at) for at in (position, *arms)) & all_of(
+            ~taken(frame, one.test, position) for one in later
+        )
         if cause := dealt(frame, guard, [loop[1] for loop in loops if loop[0] == "more" and not loop[2]], position):
             return cause
     return None

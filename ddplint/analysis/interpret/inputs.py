@@ -85,6 +85,8 @@ def _stand_in(frame: Frame, position: Id) -> tuple[str, bool] | None:
         return given_by_hook, False
     written: Node = scope.parent.nodes[default] if scope.parent and default != NOTHING else ("const", None)
     result = guesses.for_parameter(catalog, name, annotation, written[1] if written[0] == "const" else None)
+    if result == "data" and scope.name == CONSTRUCTORS[0] and not is_generated(scope):  # a weight, or a whole dataset
+        return None
     is_other = scope.owner and name in catalog.attribute_stand_ins and not catalog.stand_in_of(scope.owner.name, name)
     return (result, True) if result and not is_other else None
 

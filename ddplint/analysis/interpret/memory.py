@@ -308,7 +308,7 @@ def carried(frame: Frame, key: Hashable, first: Callable[[], Value], again: Call
     identity = hash((frame.identity, key))
     is_plain = all(type(leaf) in (Const, Unknown) for leaf in leaves(start)) or start == MISSING
     placeholder: Value = Unknown(
-        identity, "agreed" if is_agreed(start) else "computed", variance_of(start, with_rank=False)
+        identity, "agreed" if is_agreed(start) else "computed", variance_of(start, with_rank=False), "carried"
     )
     if not is_plain or splits_ranks(start):
         placeholder = start

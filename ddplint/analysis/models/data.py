@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.joins import (
+    are_alike,
     cause_of,
     computed,
     each,
@@ -77,8 +78,8 @@ def _part(leaf: Leaf, key: Key) -> Value:
     if type(leaf) is not Unknown:
         if type(leaf) is Named and leaf != MISSING and type(key) is str and key[0] != "<":
             return Named(f"{leaf.name}.{key}")
-        if key == COUNT and type(leaf) is Const and (leaf.value is None or type(leaf.value) is str):
-            return Const(len(leaf.value or ""))
+        if key == COUNT and type(leaf) is Const and type(leaf.value) is str:
+            return Const(len(leaf.value))
         if key in (COUNT, SHAPE) and type(leaf) is Const:
             return _SCALAR
         return leaf if leaf in (MISSING, NONE) else Unknown(hash((leaf, key)))
@@ -160,15 +161,10 @@ def counting(cause: Cause) -> Cause:
 
 def count_cause(count: Value) -> Cause | None:
     """Unknown lengths of one form may well be equal, as those of a loader and of one rank's progress bar around it."""
-    if splits_ranks(count) and not variance_of(count, with_rank=False).contents:
-        forms = [{_form(leaf) for leaf in leaves(on_rank(count, rank, granted=True))} for rank in RANKS]
-        if all(one == forms[0] for one in forms) and Unknown in map(type, leaves(count)):
-            return None
-    return cause_of(count)
-
-
-def _form(leaf: Leaf) -> Hashable:
-    return (tuple(sorted(factor for _, factor in leaf.terms)) or leaf.name) if type(leaf) is Unknown else leaf
+    is_by_rank = splits_ranks(count) and not variance_of(count, with_rank=False).contents
+    return (
+        None if is_by_rank and are_alike(*(on_rank(count, rank, granted=True) for rank in RANKS)) else cause_of(count)
+    )
 
 
 def size_cause(size: Value) -> Cause | None:

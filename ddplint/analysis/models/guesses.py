@@ -69,6 +69,11 @@ def may_make_layer(dotted: str) -> bool:
     return dotted.rpartition(".")[2][:1].isupper() or bool(_FACTORIES.search(dotted))
 
 
+def may_be_collective(catalog: Catalog, method: str) -> bool:
+    """Whether a method of an unknown object is named like one whose result is the same on all ranks."""
+    return method in catalog.agreeing
+
+
 def may_write_file(name: str) -> bool:
     return any(word in name.lower() for word in ("download", "save", "write", "dump", "export", "extract"))
 

@@ -119,6 +119,8 @@ def unknown(call: Call, path: Path) -> Value:
     if (found := _of_operands(call, path, [call.receiver])) is not None:
         return found
     given = data.until_varying(call.operands)
+    if call.receiver and len(given) > 1 and guesses.may_be_collective(call.catalog, call.name):
+        return data.project(Unknown(call.at.identity, "unseen"), path)
     if call.receiver and call.name == "index" and splits_ranks(given[-1]):
         return data.project(ranks.picked(call.at.identity, cause_of(given[-1])), path)
     value = computed(call.callee, *given, name=call.name)

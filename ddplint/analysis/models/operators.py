@@ -59,6 +59,8 @@ def truth(at: Setting, operand: Operand) -> Guard:
         value = value._replace(variance=Variance(cause.assuming(Assumption(Assumed.FLAG, value.name))))
     holders = where(value, lambda leaf: type(leaf) is Container)
     plain = truth_of(at, value)
+    if holders is not FALSE:  # where it is data instead, that is a container too
+        holders |= where(value, lambda leaf: type(leaf) is Unknown and leaf.variance.contents)
     return plain if holders is FALSE else holders & truth_of(at, operand.get(COUNT)) | ~holders & plain
 
 
@@ -146,7 +148,8 @@ def _equal(at: Setting, one: Leaf, other: Leaf) -> Guard:
         return TRUE if one.name.split(".")[-2:] == other.name.split(".")[-2:] else FALSE
     if one == other and (type(one) is not Unknown or not one.variance.contents):
         return TRUE if type(one) is not Container else at.guards.atom((one, other))
-    return _is_true(at, computed("Eq", *sorted((one, other), key=hash)))
+    first, second = sorted((one, other), key=hash)
+    return _related(at, "Eq", first, second)
 
 
 def _nonzero(at: Setting, leaf: Unknown, outcome: bool) -> Guard:
@@ -170,11 +173,15 @@ def _less(at: Setting, one: Leaf, other: Leaf) -> Guard:
         return _nonzero(at, other, True)
     if type(one) is Unknown and other == Const(1):
         return _nonzero(at, one, False)
-    less = computed("Lt", one, other, name=getattr(one, "name", "") + getattr(other, "name", ""))
-    is_index = all(getattr(leaf, "kind", "") == "computed" for leaf in (one, other))  # not a test for a part's minimum
-    if is_index and (cause := less.variance.contents):
-        less = less._replace(variance=Variance(data.counting(cause)))
-    return _is_true(at, less)
+    return _related(at, "Lt", one, other, getattr(one, "name", "") + getattr(other, "name", ""))
+
+
+def _related(at: Setting, test: str, one: Leaf, other: Leaf, name: str = "") -> Guard:
+    """A length that is compared with an index or another length, not with a setting, is not tested for being short."""
+    holds = computed(test, one, other, name=name)
+    if (cause := holds.variance.contents) and all(getattr(leaf, "kind", "") == "computed" for leaf in (one, other)):
+        holds = holds._replace(variance=Variance(data.counting(cause)))
+    return _is_true(at, holds)
 
 
 def contains(at: Setting, item: Operand, container: Operand) -> Guard:
