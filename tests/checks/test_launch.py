@@ -123,3 +123,32 @@ OFF = {"run.yaml": "ddp:\n  find_unused_parameters: no"}
 def test_settings_files_say_whether_unused_parameters_are_allowed(given, files, is_reported):
     found = lint({"main.py": MODEL_IMPORTS + SKIPS_A_LAYER.format(given), **files})
     assert [(one.code, "run.yaml" in one.assumptions[-1]) for _, one in found] == [("DDP205", True)] * is_reported
+
+
+SAVES_THROUGH_A_FIELD = """
+class Saver:
+    def save(self):
+        dist.barrier()
+
+class Recipe:
+    def __init__(self, given):
+        self.saver = given
+    def fit(self):
+        if dist.get_rank() == 0:
+            self.saver.save()
+"""
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_reported"),
+    [
+        ("saver:\n  type: Saver", True),
+        ("saver:\n  _target_: main.Saver", True),
+        ("saver: !new:main.Saver\n  folder: out", True),
+        ("saver: !!python/object:main.Saver {}", True),
+        ("logger: !new:main.Saver\n  folder: out", False),
+    ],
+)
+def test_a_settings_file_names_the_class_of_a_field(settings, is_reported):
+    found = lint({"main.py": "import torch.distributed as dist\n" + SAVES_THROUGH_A_FIELD, "run.yaml": settings})
+    assert [one.code for _, one in found] == ["DDP101"] * is_reported

@@ -119,6 +119,11 @@ def test_an_assumption_changes_nothing_where_it_holds(seed):
         assert not cause_of(choice((one.granting("assumed", outcome=False), leaf) for one, leaf in options(assumed)))
 
 
+def test_the_hash_of_an_axis_does_not_choose_the_cause():
+    one, other = (Variance(Cause("a position", axis, is_position=True)) for axis in (1, 2))
+    assert (one.join(other), other.join(one)) == (one, other)
+
+
 def test_a_long_chain_of_joins_stays_small_and_uniform():
     value = either(Guards(), "key", map(Const, range(10 * MOST_OPTIONS)))
     assert len(options(value)) <= MOST_OPTIONS and not cause_of(value)

@@ -53,9 +53,9 @@ def _renamed(value: Choice) -> Value:
     return Choice(live) if len(live) > 1 else live[0][1]
 
 
-def simplified(guard: Guard) -> Guard:
+def simplified(guard: Guard, most: int = MOST_ATOMS) -> Guard:
     """A guard with at most one atom for each rank, which varies just where the large one does."""
-    if len(guard.levels) <= MOST_ATOMS:
+    if len(guard.levels) <= most:
         return guard
     space, assumptions = guard.space, guard.assumptions
 

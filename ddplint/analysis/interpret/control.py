@@ -19,7 +19,7 @@ from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.models import data, guesses
 from ddplint.ir import nodes as ir
 from ddplint.ir.nodes import Id, operands
-from ddplint.limits import MOST_CONTROL_STEPS, MOST_GUARD_STEPS
+from ddplint.limits import MOST_ATOMS, MOST_CONTROL_STEPS, MOST_GUARD_STEPS, MOST_QUERY_STEPS
 from ddplint.program.scopes import last_name
 
 _FAILURE = Cause("an exception on one rank", EVERY, (Assumption(Assumed.FAILURE),), is_exception=True)
@@ -80,6 +80,8 @@ def test(frame: Frame, position: Id, at: Id) -> Guard:
     if not budget.is_asking:
         frame.interpreter.guard_steps = MOST_GUARD_STEPS
     steps = MOST_CONTROL_STEPS if frame.depth and _is_argument(frame, position) else frame.interpreter.guard_steps
+    if kind == "more" and not frame.depth and steps == MOST_CONTROL_STEPS:  # it decides how long a list grows
+        steps = MOST_QUERY_STEPS
     if found := budget.attempt((frame.identity, position, steps), steps, work):
         return budget.keep(frame.memo, ("test", position, at), found, shortages)
     return TRUE if kind == "more" else frame.guards.atom(_spelling(frame, position), "unseen")
@@ -132,7 +134,7 @@ def _truth(frame: Frame, position: Id, at: Id) -> Guard:
         if first is (FALSE if is_and else TRUE):
             return first
         second = test(frame, node[2] if is_and else node[3], position)
-        return simplified(first & second if is_and else first | second)
+        return simplified(first & second if is_and else first | second, 2 * MOST_ATOMS)  # later tests may repeat a part
     if node[0] == "operation" and node[1] == "Not":
         return ~test(frame, node[2][0], position)
     return simplified(frame.truth(position, at))

@@ -68,6 +68,9 @@ def result(call: Call, path: Path) -> Value:
         return found
     if call.callee in _ENVIRONMENT and call.first:
         return data.project(environment(call, call.first), path)
+    is_view = call.receiver and call.name in containers.VIEWS
+    if call.receiver and is_view and (path == (COUNT,) or containers.is_a(call.receiver, "dict")):
+        return unknown(call, path)
     if entry.wraps:
         return wrappers.wrapped(call, path)
     if entry.shards and not entry.parameters:
