@@ -64,10 +64,12 @@ class Detector:
     def _search(self, plant: Plant, broken: Linked, sources: Sources) -> Outcome:
         outcome = Outcome()
         for places in _nearest_first(broken.program, plant):
-            found = _outcome(broken, sources, places)
+            found = _outcome(broken, sources, places, plant)
             near = [finding for finding in found.findings if _is_at(finding, plant)]
             is_doubtful = not all(_blames_guard(finding, plant) for finding in near)
-            before = set(map(_key, _outcome(self._unbroken, self._sources, places).findings if is_doubtful else ()))
+            before = set(
+                map(_key, _outcome(self._unbroken, self._sources, places, plant).findings if is_doubtful else ())
+            )
             outcome.findings += [one for one in near if _blames_guard(one, plant) or _key(one) not in before]
             outcome.crashes += found.crashes
             if any(finding.confidence != "low" for finding in outcome.findings):
@@ -89,11 +91,12 @@ def _place(scope: Scope) -> Place:
     return scope.module.path, scope.qualname
 
 
-def _outcome(linked: Linked, sources: Sources, places: set[Place]) -> Outcome:
+def _outcome(linked: Linked, sources: Sources, places: set[Place], plant: Plant) -> Outcome:
     analysis, code = Analysis(linked.program, linked.shapes), Code(sources)
     analysis.local(scope for scope in linked.program.communicating if _place(scope) in places)
     analysis.distant(lambda scope: _place(scope) in places)
-    analysis.timeouts()
+    if plant.kind == TIMEOUT:
+        analysis.timeouts()
     findings = [found for one in analysis.candidates for rule in rules() if (found := rule.check(one, code))]
     return Outcome(findings, crashes=[Crash(*_place(scope), repr(error)) for scope, error in analysis.crashes])
 

@@ -103,6 +103,11 @@ class Catalog:
 
     def stand_in_of(self, owner: str, attribute: str) -> str | None:
         """The result that an attribute stands in for, given what its object is called."""
+        if (
+            attribute not in self.attribute_stand_ins
+            and self.attribute_stand_ins.get(attribute.lstrip("_")) == "loader"
+        ):
+            return "loader"
         word = self.attribute_stand_ins.get(attribute)
         return None if word and any(part in owner.lower() for part in self._other_meanings[attribute]) else word
 

@@ -103,7 +103,9 @@ class Builder:
         node = self.nodes[place]
         while node[0] == "item" or node[0] == "each" or node[0] == "unpack":
             node = self.nodes[node[1]]
-        if node[0] == "attribute":
+        if node[0] == "call" and (method := self.nodes[node[1]])[0] == "attribute" and method[2] == "setdefault":
+            self.touch(method[1])
+        elif node[0] == "attribute":
             self.mentions.add(OWN * (node[1] == self.receiver) + TOUCHED + node[2])
         elif node[0] == "global":
             self.mentions.add(TOUCHED + node[1])

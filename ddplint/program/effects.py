@@ -250,7 +250,7 @@ class Effects:
             for name, kind in catalog.types.items()
             if kind.forward
             or kind.sync_in_training
-            or ((own := catalog.methods.get(name, "__call__")) and own.collective and _holds(own.sharded, strategies))
+            or ((own := catalog.methods.get(name, "__call__")) and _may_send(own, strategies))
         }
         starts = [*self._values(lambda value: value.returns in hot), *self._wrapping(hot)]
         for name in self._spellings(name for kind in hot for name in catalog.types[kind].classes if "*" not in name):
@@ -279,8 +279,8 @@ class Effects:
                     yield Point(scope, user)
 
 
-def _holds(needed: tuple[str, ...], strategies: frozenset[str]) -> bool:
-    return not needed or not strategies.isdisjoint(needed)
+def _may_send(entry: entries.Call, strategies: frozenset[str]) -> bool:
+    return entry.backward or bool(entry.collective and not (entry.sharded and strategies.isdisjoint(entry.sharded)))
 
 
 def _texts(scope: Scope) -> list[str]:

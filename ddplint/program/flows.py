@@ -11,6 +11,7 @@ from ddplint.program.callgraph import FORWARD, IMPLICIT, CallGraph
 from ddplint.program.hierarchy import INIT, Hierarchy
 from ddplint.program.names import Names
 from ddplint.program.objects import INSTANCES, Object
+from ddplint.program.places import container_of
 from ddplint.program.pointsto import PointsTo, argument_for
 from ddplint.program.scopes import Point, Scope, last_name
 
@@ -174,9 +175,9 @@ class Flows:
         return any(one.kind == "typed" and self._catalog.types[one.name].forward for one in self._points_to.of(*point))
 
     def _holders(self, scope: Scope, container: Id) -> Iterator[Point]:
+        while (whole := container_of(scope.nodes, container)) != NOTHING:
+            container = whole
         node = scope.nodes[container]
-        while node[0] == "item" or node[0] == "each":
-            node = scope.nodes[container := node[1]]
         if variables := self._names.static(scope, container):
             yield from (point for one in variables if one.kind == "variable" for point in self._readers(one, one.name))
         elif node[0] == "attribute":

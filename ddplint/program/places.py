@@ -40,9 +40,20 @@ def place(nodes: list[Node], position: Id) -> tuple[Id, Path]:
             path = (key_of(nodes, node[2]), *path)
         elif node[0] == "each":
             path = (EACH, *path)
+        elif node[0] == "call" and node[2] and (whole := container_of(nodes, position)) != NOTHING:
+            path, position = (key_of(nodes, node[2][0]), *path), whole
+            continue
         else:
             return position, path
         position = node[1]
+
+
+def container_of(nodes: list[Node], position: Id) -> Id:
+    """What a node is an item of."""
+    node = nodes[position]
+    if node[0] == "call" and (method := nodes[node[1]])[0] == "attribute" and method[2] == "setdefault":
+        return method[1]
+    return node[1] if node[0] == "item" or node[0] == "each" else NOTHING
 
 
 def listed_from(nodes: list[Node], position: Id) -> Id:

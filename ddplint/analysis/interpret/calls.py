@@ -30,7 +30,7 @@ from ddplint.analysis.interpret import control
 from ddplint.analysis.interpret.dispatch import Target, enter, targets
 from ddplint.analysis.interpret.frames import Frame, Ref
 from ddplint.analysis.interpret.surroundings import At
-from ddplint.analysis.models import builtins, containers, data, library, ranks, wrappers
+from ddplint.analysis.models import builtins, containers, data, guesses, library, ranks, wrappers
 from ddplint.catalog.entries import RANK_RESULTS
 from ddplint.ir.nodes import Id, operands
 from ddplint.limits import MOST_CALL_STEPS, MOST_KIND_STEPS
@@ -161,6 +161,11 @@ def _widened(inner: Frame, path: Path) -> Value:
     given = inner.arguments.all()[inner.scope.has_receiver :] if inner.arguments else []
     if path[-1:] == (FORWARD,):
         return data.forward_among(given)
+    if (
+        data.asks_for_items(path)
+        and guesses.for_parameter(inner.program.catalog, "", inner.scope.body.returns, None) == "loader"
+    ):
+        return ranks.plain(inner, "loader", inner.identity, path)
     sites = inner.program.communicating.get(inner.scope)
     may_agree = sites and (inner.scope.name not in CALLED or _may_agree(inner.scope, sites))
     is_contents = not data.is_plain(path) and path[-1:] not in ((COUNT,), (SHAPE,))

@@ -296,7 +296,7 @@ class _Dispatch:
             is_handed = not is_kept and any(one.frame is origin for one in self._frame.stack(0)[1:])
             for target in self.enter(made.scope, given, origin, made.decorators):
                 yield target._replace(
-                    handed_from=origin.depth if is_handed else -1 if made.decorators is not None else None
+                    handed_from=-1 if made.decorators is not None else origin.depth if is_handed else None
                 )
         elif made.kind == "partial" and made not in self._unpacked:  # in a loop, one may hold itself
             self._unpacked.add(made)

@@ -185,9 +185,14 @@ def _from_outside(frame: Frame, position: Id, path: Path) -> Value:
     if owner and scope.name == CONSTRUCTORS[0] and path and path != (KIND,):
         return dispatch.initial(frame, owner, path, hash((owner, 0)))
     if owner and path[-1:] != (MODE,):
-        return (
-            field(frame, owner, True, path, unknown) if path and type(path[0]) is str and path[0][0] != "<" else unknown
-        )
+        if not path or type(path[0]) is not str or path[0][0] == "<":
+            return unknown
+        value = field(frame, owner, True, path, unknown)
+        is_filled = path[1:] == (COUNT,) and frame.program.fields.is_touched(path[0]) and not cause_of(value)
+        if is_filled and scope in frame.program.communicating:  # its owner may fill it on some ranks only
+            held = once(frame, (scope, 0), path, unknown, lambda: merged(_arguments(frame, 0, path), unknown, path))
+            return held if cause_of(held) else value
+        return value
     kind = scope.body.signature[position][1]
     if kind == "*" or (kind == "**" and not (path and type(path[0]) is tuple)):
         return unknown
@@ -280,6 +285,7 @@ def merged(values: Iterable[Value], unknown: Value, path: Path) -> Value:
         or getattr(leaf, "kind", "") in ("computed", "agreed")
         for leaf in found
     )
+    is_known &= path[-1:] != (KIND,) or not any(NONE in leaves(value) for value in seen)  # it may still be None
     is_rounded = any(getattr(leaf, "is_rounded", False) for leaf in found)
     kind = "agreed" if all(map(is_agreed, found)) else "computed" if is_known else unknown.kind
     return unknown._replace(kind=kind, is_rounded=is_rounded)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ddplint.analysis.domain.guards import TRUE
 from ddplint.analysis.domain.joins import cause_of, join, leaves
 from ddplint.analysis.domain.topology import Group
-from ddplint.analysis.domain.values import COUNT, MISSING, NONE, Unknown, Value
+from ddplint.analysis.domain.values import COUNT, MISSING, NONE, Const, Unknown, Value
 from ddplint.analysis.interpret import control
 from ddplint.analysis.interpret.frames import Frame
 from ddplint.analysis.interpret.inputs import called_where, merged, once
@@ -27,11 +27,10 @@ def variable(frame: Frame, position: Id, home: Scope, name: str, path: Path) -> 
     first = containers.present(first, lambda: next((leaf for leaf in leaves(first) if leaf != MISSING), unknown))
     stores = frame.program.names.reassignments(home, name)
     if not stores:
-        return (
-            unknown
-            if path[-1:] == (COUNT,) and frame.program.fields.is_touched(name) and not cause_of(first)
-            else first
-        )
+        fields, key = frame.program.fields, path[0] if path else ""
+        may_grow = path[-1:] == (COUNT,) and fields.is_touched(name) and not cause_of(first)
+        may_be_set = type(first) is Const and not first.is_sample and type(key) is str and fields.is_reassigned(key)
+        return unknown if may_grow or (may_be_set and not is_running) else first
     return _reassigned(frame, position, stores, path, first, unknown)
 
 

@@ -58,7 +58,7 @@ def _mismatch(root: Frame, call: Call) -> MismatchedPayload | None:
 def _members(listed: Operand) -> tuple[Facet, Cause | None]:
     count = listed.get(COUNT)
     is_alone = count == Const(1)  # a group of one waits for nobody
-    return "members", None if is_alone else cause_of(listed.get(EACH)) or cause_of(count)
+    return "members", None if is_alone else cause_of(listed.get(EACH)) or cause_of(listed.get((0,))) or cause_of(count)
 
 
 def _size(payload: Operand) -> tuple[Facet, Cause | None]:

@@ -10,7 +10,7 @@ from ddplint.analysis.domain.values import KIND, Const, Container, Made, Operand
 from ddplint.analysis.models import guesses
 from ddplint.analysis.models.context import Surroundings, constructor
 from ddplint.catalog.entries import Call, Type
-from ddplint.ir.nodes import NOTHING
+from ddplint.ir.nodes import NOTHING, operands
 from ddplint.program import library
 from ddplint.program.objects import INSTANCES, Object, resolved
 from ddplint.program.places import EACH
@@ -64,6 +64,7 @@ def _of_class(program: Program, cls: Scope, seen: set[Scope]) -> Iterator[Type |
         if isinstance(base, str):
             kind = program.catalog.classes.get(base)
             is_plain = kind and not kind.inherits
+            yield from [None] * bool(kind and kind.holds_layers and _is_handed_layers(program, cls))
             yield from (
                 (kind,)
                 if is_plain or (kind and kind.holds_layers)
@@ -75,6 +76,20 @@ def _of_class(program: Program, cls: Scope, seen: set[Scope]) -> Iterator[Type |
             seen.add(constructor)
             yield from _of_function(program, constructor, seen)
             yield from _handed_in(program, base, constructor, seen)
+
+
+def _is_handed_layers(program: Program, cls: Scope) -> bool:
+    """Whether a container's subclass passes its own arguments on to its base."""
+    constructor = program.hierarchy.constructor(cls)
+    if not constructor:
+        return True
+    given = (
+        at
+        for name in constructor.named("__init__")
+        for call in constructor.calls_of(name)
+        for at in operands(constructor.nodes[call])[1:]
+    )
+    return any(constructor.nodes[at][0] in ("parameter", "star") for at in given)
 
 
 def _handed_in(program: Program, cls: Scope, constructor: Scope, seen: set[Scope]) -> Iterator[Type | None]:

@@ -250,11 +250,13 @@ def _loader(call: Call, path: Path) -> Value:
     if path == (SOURCE,):
         return call.made("loader")
     dataset = call.first
-    samplers = [one for name in call.entry.samplers if (one := call.argument(name)) and one.get() != NONE]
+    given = filter(None, map(call.argument, call.entry.samplers))
+    is_in_order = path != (COUNT,) and call.value(call.entry.shuffles) == Const(False)
+    samplers = [one for one in given if (is_in_order or path == (COUNT,)) and one.get(KIND) != NONE]
     if path == (COUNT,):
         counts = [one.get(COUNT) for one in samplers or ([dataset] if dataset else [])]
         return computed(call.at.identity, *counts)._replace(variance=_contents(counts))
-    is_whole = call.value(call.entry.shuffles) == Const(False) and not samplers and not call.is_open
+    is_whole = is_in_order and not samplers and not call.is_open
     if data.asks_for_items(path) and is_whole and dataset and not _is_own(call, dataset):
         return data.agreed(call.at.identity, path[1:])  # every rank reads all of it
     return ranks.plain(call.at, "loader", call.at.identity, path)
