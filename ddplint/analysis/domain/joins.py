@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 from typing import Literal
 
-from ddplint.analysis.domain.assumptions import Assumption
+from ddplint.analysis.domain.assumptions import Assumed, Assumption
 from ddplint.analysis.domain.guards import FALSE, TRUE, AtomKind, Guard, Guards, all_of, any_of
 from ddplint.analysis.domain.topology import EVERY, RANKS, Group
 from ddplint.analysis.domain.values import NONE, Choice, Const, Container, Leaf, Made, Unknown, Value
@@ -196,7 +196,9 @@ def variance_of(value: Value, with_rank: bool = True) -> Variance:
     found = UNIFORM
     for guard, leaf in value.options if type(value) is Choice else ():
         if guard.varies and (with_rank or not guard.splits_ranks):
-            found = found.join(Variance(cause_of_guard(guard)))
+            cause = cause_of_guard(guard)
+            is_remote = cause and cause.is_exception  # what an error has left behind need not decide a later test
+            found = found.join(Variance(cause.assuming(Assumption(Assumed.SPLIT)) if cause and is_remote else cause))
         if type(leaf) is Unknown:
             found = found.join(leaf.variance)
     return found

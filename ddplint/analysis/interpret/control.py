@@ -151,7 +151,7 @@ def _goes_on(frame: Frame, position: Id, loop: ir.More) -> Guard:
         return TRUE
     if not cause or any(_is_agreed_on(frame, one, position) for one in breaks):  # as at the shortest rank's length
         return TRUE
-    return frame.guards.atom((frame.identity, position), cause=data.counting(cause))
+    return frame.guards.atom((frame.identity, position), cause=data.counting(cause, Assumed.TENSOR))
 
 
 def _is_agreed_on(frame: Frame, leaving: Id, loop: Id) -> bool:
@@ -280,7 +280,8 @@ def raising(frame: Frame) -> Guard:
 
     def work() -> Guard:
         ends = (at for at in (*scope.body.statements, *(one.test for one in summary.exits)) if summary.around(at))
-        arms = (at for at in ends if all(one.kind in ("if", "with") for one in summary.around(at)))
+        kinds = ((at, {one.kind for one in summary.around(at)}) for at in ends)
+        arms = (at for at, around in kinds if around <= {"if", "with"} or around & {"handler", "try"} == {"handler"})
         return any_of(reach(frame, at) for at in arms if frame.program.fails(scope, at))
 
     return frame.remembered("raising", work)

@@ -184,8 +184,6 @@ class Matcher:
             found.append(Assumption(Assumed.SPLIT))
         if cause and cause.axis == EVERY and not cause.assumptions and not cause.is_exception:
             found.append(Assumption(Assumed.SPLIT if cause.origin == THE_RANK.origin else Assumed.CHANCE))
-        if cause and cause.is_exception and Assumption(Assumed.FAILURE) in found and branch.kind == "loop":
-            found.append(Assumption(Assumed.SPLIT))
         found += groups.spanned(self._catalog, sent, pair) or ()
         found += _conditions(event, branch, pair, mismatch.side, self._forks)
         if branch.kind == "argument" and (twin := _twin(event, branch, queue)):

@@ -154,9 +154,10 @@ def sized(key: Hashable, path: Path, operands: Iterable[Operand | None], is_sure
     return Unknown(hash((key, path)), "computed", Variance(cause) if cause else UNIFORM)
 
 
-def counting(cause: Cause) -> Cause:
+def counting(cause: Cause, *also: Assumed) -> Cause:
     """A test for an empty part of a batch hints that parts differ in length. Counting through one does not."""
-    return cause.assuming(Assumption(Assumed.RAGGED)) if PART_LENGTH.assumptions[0] in cause.assumptions else cause
+    is_of_part = any(one.kind in (Assumed.EMPTY_BATCH, *also) for one in cause.assumptions)
+    return cause.assuming(Assumption(Assumed.RAGGED)) if is_of_part else cause
 
 
 def count_cause(count: Value) -> Cause | None:
