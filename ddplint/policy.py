@@ -14,6 +14,7 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
     Assumed.RANK: "medium",
     Assumed.TYPE: "medium",
     Assumed.DATA: "medium",
+    Assumed.LOADER: "medium",
     Assumed.TENSOR: "medium",
     Assumed.OUTCOME: "medium",
     Assumed.CHANCE: "medium",
@@ -60,15 +61,16 @@ _CONFIDENCE: dict[Assumed, Confidence] = {
 }
 _OF_DATA = {Assumed.TENSOR, Assumed.OPTIONAL, Assumed.EMPTY_BATCH, Assumed.BATCH_SHAPE, Assumed.UNEVEN}
 _OF_GROUPS = {Assumed.GROUP, Assumed.DATA_GROUP, Assumed.ANY_GROUP}
+_OF_NAMES = {Assumed.DATA, Assumed.LOADER}
 _OF_CHANCE = {Assumed.OUTCOME, Assumed.CHANCE, Assumed.SPLIT, Assumed.FAILURE}
 # What is assumed of two of these may well hold for each, but seldom holds for both. Two tests on the way count too.
 _CLASHES = (
     (_OF_DATA, {*_OF_GROUPS, Assumed.PATH, Assumed.SHARDED}),
-    (_OF_GROUPS, {Assumed.PATH, Assumed.FAILURE, Assumed.SPLIT, Assumed.FILE, Assumed.DATA}),
+    (_OF_GROUPS, {Assumed.PATH, Assumed.FAILURE, Assumed.SPLIT, Assumed.FILE, *_OF_NAMES}),
     ({Assumed.SPLIT}, {Assumed.PATH, Assumed.FILE, Assumed.FAILURE}),
-    ({Assumed.OVERRIDE}, {*_OF_GROUPS, *_OF_CHANCE, Assumed.PATH, Assumed.DATA}),
+    ({Assumed.OVERRIDE}, {*_OF_GROUPS, *_OF_CHANCE, Assumed.PATH, *_OF_NAMES}),
     ({Assumed.PATH}, {Assumed.FILE, Assumed.FAILURE}),
-    ({Assumed.OPTIONAL}, {Assumed.DATA, Assumed.TENSOR}),
+    ({Assumed.OPTIONAL, Assumed.LENGTHS}, {Assumed.DATA, Assumed.TENSOR}),
 )
 SUREST_FIRST: tuple[Confidence, ...] = ("high", "medium", "low")
 

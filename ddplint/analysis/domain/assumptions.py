@@ -12,6 +12,7 @@ class Assumed(Enum):
     RANK = "`{}` is this process's rank, or a test of it"
     TYPE = "`{}` is the framework's object of that name"
     DATA = "`{}` holds this rank's own data"
+    LOADER = "`{}` gives each rank its own batches"
     TENSOR = "`{}` is this rank's own data, not a weight or a setting"
     OUTCOME = "real data can pass the test on some ranks and fail it on others"
     CHANCE = "clocks or random numbers put the ranks on different sides of the test"

@@ -64,7 +64,7 @@ def _collated(at: At, usual: Value, path: Path) -> Value:
     for target in targets(at.frame, at.position) if is_size or path in ((), (KIND,)) else ():
         if target.is_callback and not target.model:
             made = _result(at, target, path if is_size else (KIND,))
-            if is_size and cause_of(made):
+            if is_size and cause_of(made) and getattr(made, "name", "") != data.SAMPLE:
                 return made
             if not is_size and (absent := where(made, lambda leaf: leaf == NONE)).varies:
                 return join(absent, NONE, usual)
@@ -202,8 +202,17 @@ def returned(frame: Frame, path: Path) -> Value:
     for position, value in reversed(results):
         earlier = frame.value(value, path, position)
         same = earlier if found is None else common(earlier, found)
-        found = join(_returns_at(frame, position), earlier, found) if same is None and found is not None else same
+        found = _either_result(frame, position, path, earlier, found) if same is None and found is not None else same
     return data.project(Unknown(frame.identity), path) if found is None else found
+
+
+def _either_result(frame: Frame, position: Id, path: Path, earlier: Value, later: Value) -> Value:
+    guard = _returns_at(frame, position)
+    if padded := data.evened(guard, path, earlier, later):
+        return padded
+    sites = frame.program.communicating.get(frame.scope)
+    is_alone = sites and position < min(sites) and guard is not TRUE and not guard.varies  # as in a job of one process
+    return later if is_alone and cause_of(earlier) and not cause_of(later) else join(guard, earlier, later)
 
 
 def _returns_at(frame: Frame, position: Id) -> Guard:

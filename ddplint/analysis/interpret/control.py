@@ -151,7 +151,7 @@ def _goes_on(frame: Frame, position: Id, loop: ir.More) -> Guard:
         return TRUE
     if not cause or any(_is_agreed_on(frame, one, position) for one in breaks):  # as at the shortest rank's length
         return TRUE
-    return frame.guards.atom((frame.identity, position), cause=data.counting(cause, Assumed.TENSOR))
+    return frame.guards.atom((frame.identity, position), cause=data.counting(cause, Assumed.BATCH_SHAPE))
 
 
 def _is_agreed_on(frame: Frame, leaving: Id, loop: Id) -> bool:

@@ -16,7 +16,6 @@ from ddplint.analysis.domain.joins import (
     computed,
     each,
     either,
-    is_agreed,
     is_opaque,
     join,
     leaves,
@@ -261,7 +260,7 @@ def _item(frame: Frame, position: Id, node: ir.Item, path: Path) -> Value:
     key = index.get()
     cause = key.variance.contents if type(key) is Unknown and path in ((), (COUNT,)) else None
     if cause and not cause.is_position and containers.is_a(whole, "list", "tuple"):  # each rank picks its own items
-        return data.own((frame.identity, position, path), cause.assuming(*data.RAGGED.assumptions * len(path)))
+        return data.own((frame.identity, position, path), cause.assuming(*data.PART_LENGTH.assumptions * len(path)))
     return value if splits_ranks(key) and is_opaque(value := whole.get(EACH, *path)) else each(key, at)
 
 
@@ -400,9 +399,10 @@ def _phi(frame: Frame, position: Id, node: ir.Phi, path: Path) -> Value:
         return other  # one rank has put a progress bar around them
     if same is None and path[-1:] == (SHAPE,) and _may_be_alike(chosen, other):
         return other
-    if same is None and path[-1:] in ((COUNT,), (SHAPE,)) and control.test(frame, node[1], at).atoms("divergent"):
-        same = next((one for one in (chosen, other) if is_agreed(one)), None)  # one that is too short is padded
-    return join(control.test(frame, node[1], at), chosen, other) if same is None else same
+    if same is not None:
+        return same
+    guard = control.test(frame, node[1], at)
+    return data.evened(guard, path, chosen, other) or join(guard, chosen, other)
 
 
 def _may_be_alike(*values: Value) -> bool:

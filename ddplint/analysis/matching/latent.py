@@ -68,7 +68,11 @@ def _is_undecided(found: Imbalance, events: list[Event], is_fixed: bool) -> bool
         return False
     causes = (atom.cause for atom in branch.guard.atoms("divergent") if atom.cause)
     needs = {one.kind for one in chain(branch.guard.assumptions, *(cause.assumptions for cause in causes))}
-    return is_fixed or Assumed.FIELD in needs or (bool(guards) and needs.isdisjoint((Assumed.RANK, Assumed.DATA)))
+    return (
+        is_fixed
+        or Assumed.FIELD in needs
+        or (bool(guards) and needs.isdisjoint((Assumed.RANK, Assumed.DATA, Assumed.LOADER)))
+    )
 
 
 def _is_a_job(callee: Frame, point: Point) -> bool:

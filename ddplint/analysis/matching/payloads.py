@@ -46,7 +46,7 @@ def _mismatch(root: Frame, call: Call) -> MismatchedPayload | None:
     if not cause or spanning is None:
         return None
     needs = [*cause.assumptions, *spanning, *sent[0].guard.assumptions]
-    needs += [Assumption(Assumed.LENGTHS)] * (cause == data.OWN_DATA)
+    needs += [Assumption(Assumed.LENGTHS)] * (cause.origin == data.OWN_DATA.origin)
     is_reduced = call.entry.reduction and any(one.kind in (Assumed.TENSOR, Assumed.UNEVEN) for one in needs)
     needs += [Assumption(Assumed.RAGGED)] * bool(
         is_reduced or cause == data.CLOCK or any(one.kind in _USUAL for one in needs)

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from ddplint.analysis.domain.assumptions import Assumed, Assumption
+from ddplint.analysis.domain.guards import Guard
 from ddplint.analysis.domain.joins import (
     are_alike,
     cause_of,
@@ -46,6 +47,7 @@ OWN_DATA = Cause("this rank's data")
 CLOCK = Cause("this rank's clock or memory", EVERY)
 SHARE = Cause("a share of the items dealt out by rank", EVERY, (Assumption(Assumed.UNEVEN),))
 DETACHED = Named("<detached>")  # a new leaf, which no forward has led to
+SAMPLE = "<sample>"  # names the length of a sample, as it is before it is collated
 _SAMPLE_DEPTH = 3  # a sample or one of its fields, and the aspect
 _SCALAR = Unknown(hash("the size of a number"))
 SIGNAL = Cause("a signal", EVERY, (Assumption(Assumed.SIGNAL),))
@@ -154,6 +156,12 @@ def sized(key: Hashable, path: Path, operands: Iterable[Operand | None], is_sure
     return Unknown(hash((key, path)), "computed", Variance(cause) if cause else UNIFORM)
 
 
+def evened(guard: Guard, path: Path, *sizes: Value) -> Value | None:
+    """The size of a tensor that is padded where it is too short."""
+    is_tested = path[-1:] in ((COUNT,), (SHAPE,)) and guard.atoms("divergent")
+    return next(filter(is_agreed, sizes), None) if is_tested else None
+
+
 def counting(cause: Cause, *also: Assumed) -> Cause:
     """A test for an empty part of a batch hints that parts differ in length. Counting through one does not."""
     is_of_part = any(one.kind in (Assumed.EMPTY_BATCH, *also) for one in cause.assumptions)
@@ -205,4 +213,4 @@ class Samples(NamedTuple):
             return project(Container("list"), path)
         is_length = path[-1] == COUNT and len(path) <= _SAMPLE_DEPTH
         sample = Unknown(hash(self), "opaque", Variance(OWN_DATA, keys=_DROPPED))
-        return own((self, path), RAGGED) if is_length else project(sample, path[1:])
+        return own((self, path), RAGGED)._replace(name=SAMPLE) if is_length else project(sample, path[1:])

@@ -27,7 +27,7 @@ _FACTORIES = re.compile(r"(^|\.)(build\w*|create\w*|from_pretrained|from_config|
 def assumption(catalog: Catalog, result: str, name: str) -> Assumption | None:
     """What a stand-in takes for granted. That the job is distributed goes without saying."""
     is_named = name in catalog.parameter_stand_ins or name.rpartition(".")[2] in catalog.attribute_stand_ins
-    own = Assumed.DATA if is_named else Assumed.TENSOR
+    own = Assumed.LOADER if result == "loader" else Assumed.DATA if is_named else Assumed.TENSOR
     kind = Assumed.RANK if result in RANK_RESULTS else own if result in DATA_RESULTS else None
     return Assumption(kind, name) if kind else None
 
