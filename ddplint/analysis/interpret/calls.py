@@ -212,7 +212,9 @@ def _either_result(frame: Frame, position: Id, path: Path, earlier: Value, later
         return padded
     sites = frame.program.communicating.get(frame.scope)
     is_alone = sites and position < min(sites) and guard is not TRUE and not guard.varies  # as in a job of one process
-    return later if is_alone and cause_of(earlier) and not cause_of(later) else join(guard, earlier, later)
+    if is_alone and cause_of(earlier) and not cause_of(later):
+        return later._replace(kind="agreed") if type(later) is Unknown else later
+    return join(guard, earlier, later)
 
 
 def _returns_at(frame: Frame, position: Id) -> Guard:

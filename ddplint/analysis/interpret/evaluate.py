@@ -312,6 +312,8 @@ def _operation(frame: Frame, position: Id, node: ir.Operation, path: Path) -> Va
     if path == (ORDER,) and name in ("BitOr", "BitAnd", "Sub", "BitXor"):
         is_of_keys = any(last_name(frame.nodes, one) == "keys" for one in node[2])
         return Const(True) if is_of_keys else parts[0].get(ORDER)
+    if path == (SOURCE,) and name == "Mult":  # as padding is made from ones
+        return next((source for one in parts if (source := one.get(SOURCE)) != NONE), NONE)
     if data.is_plain(path) or name == "format":  # a name that holds the time says nothing of what is under it
         key = [one.get(KIND) for one in parts] if name == "format" and not path else [frame.identity, position]
         return data.project(Unknown(hash(tuple(key)), "computed"), path)

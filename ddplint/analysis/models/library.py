@@ -205,6 +205,8 @@ def _filled(call: Call, path: Path) -> Value:
         return call.first.get()
     if path == (FORWARD,) and call.value("requires_grad") == Const(True):
         return data.DETACHED
+    if not path and (filling := call.argument(call.entry.subject)):
+        return filling.get()
     return _FILLED if path == (SOURCE,) else data.project(Unknown(call.at.identity), path)
 
 

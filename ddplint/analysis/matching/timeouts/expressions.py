@@ -35,7 +35,9 @@ class Expr(NamedTuple):
 
     @property
     def name(self) -> str:
-        return last_name(self.frame.nodes, self.position)
+        callee = self.frame.nodes[self.node[1]] if self.node[0] == "call" else self.node
+        own = self.scope.module.scope(callee[1]).name if callee[0] == "define" else ""
+        return own or last_name(self.frame.nodes, self.position)
 
     @property
     def label(self) -> str:
