@@ -114,6 +114,7 @@ Leaf = Const | Named | Mode | Container | Unknown | Made | Group
 Value = Leaf | Choice
 
 NONE, ZERO = Const(None), Const(0)
+UNSET = "<unset>"  # the name of a loop's variable that starts as None
 MISSING = Named("<missing>")  # an unbound variable, an unset attribute or an absent key
 
 

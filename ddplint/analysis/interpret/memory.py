@@ -35,6 +35,7 @@ from ddplint.analysis.domain.values import (
     MODE,
     NONE,
     SHAPE,
+    UNSET,
     WRAPPER,
     Choice,
     Const,
@@ -307,8 +308,9 @@ def carried(frame: Frame, key: Hashable, first: Callable[[], Value], again: Call
         return start
     identity = hash((frame.identity, key))
     is_plain = all(type(leaf) in (Const, Unknown) for leaf in leaves(start)) or start == MISSING
+    name = UNSET if NONE in leaves(start) else "carried"
     placeholder: Value = Unknown(
-        identity, "agreed" if is_agreed(start) else "computed", variance_of(start, with_rank=False), "carried"
+        identity, "agreed" if is_agreed(start) else "computed", variance_of(start, with_rank=False), name
     )
     if not is_plain or splits_ranks(start):
         placeholder = start

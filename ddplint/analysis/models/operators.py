@@ -17,6 +17,7 @@ from ddplint.analysis.domain.values import (
     KIND,
     MISSING,
     NONE,
+    UNSET,
     Const,
     Container,
     Leaf,
@@ -91,7 +92,9 @@ def is_none(at: Setting, value: Value) -> Guard:
     if splits_ranks(value):  # what some ranks are given in place of None is taken to be something
         return absent
     unknown = ((guard, leaf) for guard, leaf in options(value) if type(leaf) is Unknown)
-    may_be = ((guard, leaf) for guard, leaf in unknown if leaf.kind != "computed" or leaf.variance.keys)
+    may_be = (
+        (guard, leaf) for guard, leaf in unknown if leaf.kind != "computed" or leaf.variance.keys or leaf.name == UNSET
+    )
     return absent | any_of(guard & _is_absent(at, leaf) for guard, leaf in may_be)
 
 
