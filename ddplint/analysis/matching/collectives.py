@@ -187,13 +187,9 @@ def _staggered(root: Frame, found: Imbalance) -> Iterator[Staggered]:
 
 def with_halves(found: list[Candidate]) -> list[Candidate]:
     """Two functions may each hold one half of a barrier, for a caller out of sight to call in turn."""
-    halves = [
-        one
-        for one in found
-        if isinstance(one, Divergence) and one.ranks and not one.instead and not one.later and len(one.operations) == 1
-    ]
-    opposite = {
-        ranks: [one for one in halves if tuple(sorted(ranks + one.ranks)) == RANKS]
+    halves = [one for one in found if isinstance(one, Divergence) and not one.instead and not one.later]
+    opposite = {  # a test of a group's rank names no ranks
+        ranks: [one for one in halves if tuple(sorted(ranks + one.ranks)) == (RANKS if ranks else ())]
         for ranks in {one.ranks for one in halves}
     }
     answered = {id(one) for one in halves if any(_pair_up(one, other) for other in opposite[one.ranks])}
@@ -201,13 +197,17 @@ def with_halves(found: list[Candidate]) -> list[Candidate]:
 
 
 def _pair_up(one: Divergence, other: Divergence) -> bool:
-    first, second = one.operations[0], other.operations[0]
-    mine, theirs = first.chain[0].site.scope, second.chain[0].site.scope
-    is_unit = first.event.operation == "barrier" or {mine.name, theirs.name} == {"__enter__", "__exit__"}
-    return mine is not theirs and mine.parent is theirs.parent and is_unit and first.event.pairs_with(second.event)
+    if not one.operations or len(one.operations) != len(other.operations):
+        return False
+    mine, theirs = (half.operations[0].chain[0].site.scope for half in (one, other))
+    is_barrier = bool(one.ranks) and [only.event.operation for only in one.operations] == ["barrier"]
+    is_unit = is_barrier or {mine.name, theirs.name} == {"__enter__", "__exit__"}
+    pairs = zip(one.operations, other.operations, strict=True)
+    is_alike = all(first.event.pairs_with(second.event) for first, second in pairs)
+    return mine is not theirs and mine.parent is theirs.parent and is_unit and is_alike
 
 
 def _answered(half: Divergence) -> Divergence:
-    [only] = half.operations
-    needs = (*only.assumptions, Assumption(Assumed.UNANSWERED, only.event.operation))
-    return replace(half, operations=(replace(only, assumptions=needs),))
+    needs = Assumption(Assumed.UNANSWERED, half.operations[0].event.operation)
+    operations = (replace(one, assumptions=(*one.assumptions, needs)) for one in half.operations)
+    return replace(half, operations=tuple(operations))

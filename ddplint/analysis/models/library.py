@@ -294,7 +294,9 @@ def _share(call: Call, path: Path) -> Value:
 
 
 def _parts(call: Call, path: Path) -> Value:
-    whole = call.subject
+    whole, sections = call.subject, call.argument("sections")
+    if path == (COUNT,) and sections and not containers.is_a(sections, "list", "tuple"):
+        return sections.get()
     if len(path) == 2 and is_item(path[0]) and path[1] == COUNT and whole:
         is_even = containers.is_even(call.at, whole.get(COUNT))
         name = "" if is_even else f"part {path[0]}"

@@ -13,6 +13,7 @@ from ddplint.analysis.matching.timeouts.candidates import Cause, Drop, Unread
 from ddplint.analysis.matching.timeouts.expressions import (
     Expr,
     base_entry,
+    callers,
     entry_of,
     nodes_of,
     passed,
@@ -39,7 +40,7 @@ def _guessed(cause: Cause, at: Expr, name: str, size: Amount, group: Creation | 
 
 def _siblings(frame: Frame) -> Iterator[Drop]:
     made = worlds(frame)
-    timed = [one for one in made if one.is_timed or (one.timing == "forwarded" and one.unit == "duration")]
+    timed = [one for one in made if one.is_timed or (one.timing == "forwarded" and _may_be_given(frame, one))]
     # A helper that may also make the group with a timeout is judged by itself.
     mixed = {one.call for one in made if one.timing != "missing"}
     for group in (one for one in made if one.call not in mixed and not _only_asks(one)):
@@ -53,6 +54,13 @@ def _siblings(frame: Frame) -> Iterator[Drop]:
     if (rest := rest_of(frame)) and rest.position not in frame.scope.users and (lacking := untimed(made)):
         twins = (one for one in groups.worlds_in_file(frame) if one.timing == "forwarded")
         yield from [_beside(one, lacking) for one in twins if one.entry is lacking.entry][:1]
+
+
+def _may_be_given(frame: Frame, forwarding: Creation) -> bool:
+    """Not if the keywords are the function's own, and every caller leaves the timeout out."""
+    calls = callers(frame) if rest_of(frame) else []
+    is_left_out = bool(calls) and all(passed(call, forwarding.entry.timeout) == "missing" for call in calls)
+    return forwarding.unit == "duration" and not is_left_out
 
 
 def _only_asks(group: Creation) -> bool:
