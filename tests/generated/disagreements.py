@@ -7,7 +7,7 @@ KNOWN = {
     "a loop that never runs is taken to answer the other arm": {"data": [82]},
     "a cycle of waits across two groups is missed": {"groups": [34]},
     "the halves of a context manager are not paired on a group that is kept in a field": {
-        "groups, refactored": [40, 55],
+        "groups, refactored": [55],
     },
     "a method that one call enters twice, on two objects, is taken for a recursion": {
         "ranks, refactored": [57],
