@@ -22,7 +22,7 @@ def shadowed_timeouts(root: Frame) -> Iterator[ShadowedTimeout]:
             earlier = []
             continue
         free = _guard(second)
-        for first in earlier if second.timeout and second.timeout.is_given else ():
+        for first in earlier if second.timeout and second.timeout.is_given and not _is_listed(root, second) else ():
             # An earlier call that runs the same initialiser has had its chance to give this timeout.
             is_apart = (first.chain[0].site, second.chain[-1].site) not in ways
             if is_apart and _differ(first.timeout, second.timeout) and free.meets(_guard(first)):
@@ -30,6 +30,13 @@ def shadowed_timeouts(root: Frame) -> Iterator[ShadowedTimeout]:
                 break
             free &= ~_guard(first)
         earlier.append(second)
+
+
+def _is_listed(root: Frame, event: Event) -> bool:
+    """Whether it is the work of a class that the catalog lists, and so took place when the object was built."""
+    owner = event.chain[-1].site.scope.owner
+    entry = root.program.catalog.functions.get(root.program.names.dotted(owner)) if owner else None
+    return bool(entry and entry.creates)
 
 
 def _guard(event: Event) -> Guard:

@@ -86,6 +86,8 @@ def _range(call: Call, given: tuple[Operand, ...], path: Path) -> Value:
     lower, upper = (ZERO, bounds[0]) if len(bounds) == 1 else bounds[:2]
     if not path:
         return ITERATOR
+    if path[0] in ("start", "stop"):
+        return data.project(lower if path[0] == "start" else upper, path[1:])
     if path == (COUNT,):
         return containers.slice_count(call.at, Known(NONE), lower, upper, bounds[2] if len(bounds) > 2 else None)
     if type(path[0]) is tuple and type(path[0][0]) is int and len(bounds) < 3:

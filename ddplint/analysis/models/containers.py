@@ -149,8 +149,11 @@ def strided_count(at: Surroundings, total: Value, step: Value, cause: Cause, is_
 
 
 def is_even(at: Surroundings, total: Value, parts: Value = Const(len(RANKS), True)) -> bool:  # noqa: B008
-    """Whether a number of items was brought to a multiple of the number of ranks, or is checked to be one."""
-    if any(type(leaf) is Unknown and leaf.is_rounded for leaf in leaves(total)):
+    """Whether a number of items was brought to a multiple of the number of ranks, or is checked to be one.
+
+    One that a limit has hidden may have been.
+    """
+    if any(type(leaf) is Unknown and (leaf.is_rounded or leaf.kind == "unseen") for leaf in leaves(total)):
         return True
     if type(total) is Const and total.is_sample:
         return True
