@@ -108,7 +108,8 @@ def summary(entries: set[Entry], lines: int) -> str:
 
 
 def kind_of(assumption: str) -> Assumed:
-    return next(kind for kind in Assumed if re.fullmatch(re.escape(kind.value).replace(r"\{\}", "(?s:.*)"), assumption))
+    fits = (kind for kind in Assumed if re.fullmatch(re.escape(kind.value).replace(r"\{\}", "(?s:.*)"), assumption))
+    return max(fits, key=lambda kind: len(kind.value))  # a short wording may fit many
 
 
 def calibration(found: dict[Entry, dict[str, Any]]) -> Iterator[str]:
