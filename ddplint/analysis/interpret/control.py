@@ -178,7 +178,12 @@ def _ends_job(frame: Frame, caught: Id) -> bool:
         escapes = (one for one in summary.exits if handler.start <= one.test < handler.end and one.kind != "raise")
         arms = [[one for one in summary.around(at) if one.start >= handler.start and one is not handler] for at in ends]
         sides = Counter(around[0].span for around in arms if len(around) == 1)
-        return not any(escapes) and ([] in arms or 2 in sides.values())
+        first_escape = min((one.test for one in escapes), default=handler.end)
+        is_sure = any(
+            at < first_escape and all(one.kind == "if" and passes(frame, one, at) is TRUE for one in around)
+            for at, around in zip(ends, arms, strict=True)
+        )
+        return is_sure or (first_escape == handler.end and 2 in sides.values())
     return False
 
 

@@ -210,6 +210,8 @@ def measured(call: Call) -> Value:
 
 def after_agreeing(call: Call, path: Path, before: Callable[[Path], Value]) -> Value:
     """A collective makes a value the same on all ranks, but leaves a list a list."""
+    if path in ((COUNT,), (SHAPE,)) and (by := cause_of(before(path))) and by.is_position:
+        return data.agreed(call.at.identity, path)  # the source and the rest have spelled one size in two ways
     if path and (path[0] in (COUNT, SHAPE, KIND) or path[-1] in ASPECTS):
         return before(path)
     if not guesses.may_be_data_axis(call.catalog, group_of(call).axis):
