@@ -1,6 +1,7 @@
 """How far a finding can be trusted, given what it assumes. This table is the only place to trade recall for precision.
 
-An assumption is `medium` if `benchmarks/findings.py` shows it to be right at least three times in four.
+An assumption should be `medium` only if it is right three times in four, as `benchmarks/findings.py` and `precision.py`
+count it. SHARDED, BUFFERS, UNEVEN, BATCH_SHAPE and OUTCOME fall short, but ordinary bugs cannot be found without them.
 """
 
 from __future__ import annotations
