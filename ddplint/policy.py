@@ -68,7 +68,7 @@ _OF_CHANCE = {Assumed.OUTCOME, Assumed.CHANCE, Assumed.SPLIT, Assumed.FAILURE}
 _CLASHES = (
     (_OF_DATA, {*_OF_GROUPS, Assumed.PATH, Assumed.SHARDED}),
     (_OF_GROUPS, {Assumed.PATH, Assumed.FAILURE, Assumed.SPLIT, Assumed.FILE, *_OF_NAMES}),
-    ({Assumed.SPLIT}, {Assumed.SHARDED, Assumed.PATH, Assumed.FILE, Assumed.FAILURE}),
+    ({Assumed.SPLIT}, {Assumed.PATH, Assumed.FILE, Assumed.FAILURE}),
     ({Assumed.OVERRIDE}, {*_OF_GROUPS, *_OF_CHANCE, Assumed.PATH, *_OF_NAMES}),
     ({Assumed.PATH}, {Assumed.FILE, Assumed.FAILURE, Assumed.OUTCOME}),
     ({Assumed.OPTIONAL, Assumed.LENGTHS}, {Assumed.DATA, Assumed.TENSOR}),
