@@ -20,7 +20,7 @@ A *result* is one of these words, or the name of a `[[type]]`, which gives an ob
     same                            the first argument (of a method: the object) again, as far as ranks go
     tensor                          as `same`, but a list of one value becomes that value
     share                           this rank's share of some items: uneven, `unless` an argument says otherwise
-    parts                           a list of `sections` parts, of which the one at a rank's index is such a share
+    parts                           a list of `indices_or_sections` parts; the one at a rank's index is such a share
     pieces                          the object, cut along `dim` into pieces of one size
     generator                       a source of random numbers, which differs if its seed involves the rank
     content                         computed from the contents of the arguments, and fit to decide a test

@@ -16,8 +16,8 @@ pytestmark = [pytest.mark.ranks, pytest.mark.filterwarnings("ignore")]
 
 CATALOG = load_catalog()
 NOT_INSTALLED = (
-    "composer", "datasets", "deepspeed", "detectron2", "horovod", "ignite", "megatron", "mmcv", "mmdet", "mmengine",
-    "ray", "timm", "torcheval", "torchtune", "trl",
+    "composer", "datasets", "deepspeed", "detectron2", "horovod", "hydra", "ignite", "megatron", "mmcv", "mmdet",
+    "mmengine", "ray", "timm", "torchdata", "torcheval", "torchtune", "trl",
 )  # fmt: skip
 # A dotted name matches through submodules, so these must be loaded for the search to see it.
 SUBMODULES = (

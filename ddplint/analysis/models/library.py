@@ -294,7 +294,7 @@ def _share(call: Call, path: Path) -> Value:
 
 
 def _parts(call: Call, path: Path) -> Value:
-    whole, sections = call.subject, call.argument("sections")
+    whole, sections = call.subject, call.argument("indices_or_sections")
     if path == (COUNT,) and sections and not containers.is_a(sections, "list", "tuple"):
         return sections.get()
     if len(path) == 2 and is_item(path[0]) and path[1] == COUNT and whole:
